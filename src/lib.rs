@@ -1,0 +1,4 @@
+//! A terminal explorer for Microsoft Dataverse change tracking. `docs/architecture.md` maps the modules.
+
+pub mod home;
+pub mod problem;
