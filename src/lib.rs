@@ -1,4 +1,5 @@
 //! A terminal explorer for Microsoft Dataverse change tracking. `docs/architecture.md` maps the modules.
 
+pub mod auth;
 pub mod home;
 pub mod problem;
