@@ -2,4 +2,5 @@
 
 pub mod auth;
 pub mod home;
+pub mod model;
 pub mod problem;

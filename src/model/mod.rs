@@ -1,0 +1,27 @@
+//! Tables, columns, values, comparison and verdicts. Nothing here does I/O.
+
+mod batch;
+mod change;
+mod column;
+mod column_set;
+mod history;
+mod layout;
+pub mod names;
+mod row;
+mod table;
+pub mod text;
+mod tracker;
+mod value;
+mod verdict;
+
+pub use batch::{Batch, Entry, ROW_SEPARATOR};
+pub use change::{Change, Difference};
+pub use column::{Choice, Column, ColumnType, Computed};
+pub use column_set::ColumnSet;
+pub use history::History;
+pub use layout::{Layout, Role, Selection};
+pub use row::{Cell, Row, RowKey, Stored, Version, rec_id};
+pub use table::{ENABLE_FNO_STEPS, ENABLE_STEPS, Table, TableKind, Tracking};
+pub use tracker::{Cursor, Exchange, Fetch, FetchKind, LinkAge, Mode, Tracker, TrackerId, User};
+pub use value::{Value, same_value};
+pub use verdict::{Arrival, Counts, Detail, Etag, Kind, KindSet, Verdict};

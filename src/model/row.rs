@@ -1,0 +1,206 @@
+//! A row as dvdelta holds it: the service's JSON tokens by position, without their names.
+//!
+//! The text is `id RS etag RS cell RS cell…`, and a cell is `value [US label [US table]]`. JSON tokens cannot hold
+//! these control characters, so nothing needs escaping, and a search can run over the text as it is.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::{Column, ColumnSet, Layout, Table, TableKind, Value, same_value};
+
+const CELL_SEPARATOR: u8 = 0x1e;
+const PART_SEPARATOR: u8 = 0x1f;
+const ID_LENGTH: usize = 36;
+
+/// The number of one stored copy of a row, or of one deletion. Each tracker counts its own from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(pub u32);
+
+impl Version {
+    pub const FIRST: Self = Self(1);
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A row's identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RowKey {
+    pub id: Uuid,
+    /// A digest of an elastic row's `partitionid`, else 0.
+    pub partition: u64,
+}
+
+impl RowKey {
+    pub fn new(id: Uuid, partition: Option<&str>) -> Self {
+        let digest = |name| Sha256::digest(name).iter().take(8).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+        Self { id, partition: partition.map_or(0, digest) }
+    }
+
+    /// A key without a partition, as an elastic deletion may come, stands for every partition.
+    pub fn is_among(self, keys: &HashSet<Self>) -> bool {
+        !keys.is_empty() && (keys.contains(&self) || keys.contains(&Self { partition: 0, ..self }))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cell<'a> {
+    pub value: Value<'a>,
+    /// The formatted value. It is shown and never compared.
+    pub label: Value<'a>,
+    /// The table that a lookup points to.
+    pub table: Value<'a>,
+}
+
+impl<'a> Cell<'a> {
+    fn read(text: &'a str) -> Self {
+        let mut parts = split(text, PART_SEPARATOR).map(Value::from_json);
+        let mut next = || parts.next().unwrap_or_default();
+        Self { value: next(), label: next(), table: next() }
+    }
+
+    /// The service's label, else the metadata's.
+    pub fn label_in(self, column: &Column) -> Option<Cow<'a, str>> {
+        self.label.text().or_else(|| {
+            let values = self.value.text().filter(|_| !column.choices.is_empty())?;
+            column.choice_label(&values).map(Cow::Owned)
+        })
+    }
+
+    /// What a person would call this value. `None` for null.
+    pub fn shown_in(self, column: &Column) -> Option<Cow<'a, str>> {
+        let value = self.value.text()?;
+        Some(self.label_in(column).unwrap_or(value))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row<'a>(&'a str);
+
+impl<'a> Row<'a> {
+    /// `text` must come from [`Row::as_text`].
+    pub fn from_text(text: &'a str) -> Self {
+        Self(text)
+    }
+
+    pub fn as_text(self) -> &'a str {
+        self.0
+    }
+
+    pub(super) fn write<'c>(out: &mut String, id: Uuid, etag: Value<'_>, cells: impl Iterator<Item = Cell<'c>>) {
+        out.push_str(id.hyphenated().encode_lower(&mut Uuid::encode_buffer()));
+        out.push(CELL_SEPARATOR.into());
+        out.push_str(etag.token());
+        for cell in cells {
+            out.push(CELL_SEPARATOR.into());
+            out.push_str(cell.value.token());
+            if !(cell.label.is_null() && cell.table.is_null()) {
+                out.push(PART_SEPARATOR.into());
+                out.push_str(cell.label.token());
+            }
+            if !cell.table.is_null() {
+                out.push(PART_SEPARATOR.into());
+                out.push_str(cell.table.token());
+            }
+        }
+    }
+
+    /// A lower-case GUID.
+    pub fn id(self) -> &'a str {
+        self.0.get(..ID_LENGTH).unwrap_or_default()
+    }
+
+    pub fn etag(self) -> Value<'a> {
+        Value::from_json(split(self.0, CELL_SEPARATOR).nth(1).unwrap_or_default())
+    }
+
+    fn cell_texts(self) -> impl Iterator<Item = &'a str> {
+        split(self.0, CELL_SEPARATOR).skip(2)
+    }
+
+    /// One for each column of the layout.
+    pub fn cells(self) -> impl Iterator<Item = Cell<'a>> {
+        self.cell_texts().map(Cell::read)
+    }
+
+    /// The values alone, which is quicker than [`Row::cells`].
+    pub fn values(self) -> impl Iterator<Item = Value<'a>> {
+        self.cell_texts().map(|text| Value::from_json(split(text, PART_SEPARATOR).next().unwrap_or_default()))
+    }
+
+    /// Walks the row up to that column, so use [`Row::cells`] for many.
+    pub fn cell(self, column: usize) -> Cell<'a> {
+        self.cell_texts().nth(column).map(Cell::read).unwrap_or_default()
+    }
+
+    /// The columns in which `newer` has another value.
+    pub fn differing(self, newer: Row<'_>, layout: &Layout) -> ColumnSet {
+        let mut differing = ColumnSet::empty(layout.columns.len());
+        for (position, ((old, new), column)) in
+            self.cell_texts().zip(newer.cell_texts()).zip(&layout.columns).enumerate()
+        {
+            if old != new && !column.dropped && !same_value(column.kind, Cell::read(old).value, Cell::read(new).value) {
+                differing.set(position, true);
+            }
+        }
+        differing
+    }
+}
+
+/// What a version holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stored<'a> {
+    Row(Row<'a>),
+    /// Written as `id US version`, where the version holds the last known values, or is left out.
+    Deletion {
+        id: &'a str,
+        last_known: Option<Version>,
+    },
+}
+
+impl<'a> Stored<'a> {
+    pub fn read(text: &'a str) -> Self {
+        match text.split_at_checked(ID_LENGTH) {
+            Some((id, rest)) if Self::is_deletion(text.as_bytes()) => {
+                Self::Deletion { id, last_known: rest[1..].parse().ok().map(Version) }
+            }
+            _ => Self::Row(Row(text)),
+        }
+    }
+
+    pub fn is_deletion(text: &[u8]) -> bool {
+        text.get(ID_LENGTH) == Some(&PART_SEPARATOR)
+    }
+
+    pub fn deletion_text(id: Uuid, last_known: Option<Version>) -> String {
+        let version = last_known.map(|Version(number)| number.to_string()).unwrap_or_default();
+        format!("{id}{}{version}", char::from(PART_SEPARATOR))
+    }
+
+    pub fn id(self) -> &'a str {
+        match self {
+            Self::Row(row) => row.id(),
+            Self::Deletion { id, .. } => id,
+        }
+    }
+}
+
+/// The RecId that an F&O row's GUID likely encodes: its last eight bytes, little-endian.
+pub fn rec_id(table: &Table, id: Uuid) -> Option<i64> {
+    let (_, second, third, last) = id.as_fields();
+    (table.kind == TableKind::FinanceAndOperations && second == 0 && third == 0).then(|| i64::from_le_bytes(*last))
+}
+
+/// Like `str::split`, whose set-up cost dominates on pieces this short.
+fn split(text: &str, separator: u8) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    memchr::memchr_iter(separator, text.as_bytes()).chain([text.len()]).map(move |end| {
+        let piece = &text[start..end];
+        start = end + 1;
+        piece
+    })
+}
