@@ -1,6 +1,11 @@
 //! Where dvdelta keeps its own files.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::problem::Problem;
 
@@ -27,6 +32,20 @@ impl Home {
             data: platform.data_local_dir().to_owned(),
             cache: platform.cache_dir().to_owned(),
         })
+    }
+
+    /// Reads a list or a cache that can be done without.
+    pub fn load_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+        serde_json::from_slice(&fs::read(path).ok()?).ok()
+    }
+
+    /// Replaces the file in one step, so that another dvdelta never reads half of it.
+    pub fn save_json(path: &Path, content: &impl Serialize) -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(&serde_json::to_vec(content)?)?;
+        Ok(draft.persist(path).map(drop)?)
     }
 
     pub fn within(folder: &Path) -> Self {

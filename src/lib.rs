@@ -1,6 +1,8 @@
 //! A terminal explorer for Microsoft Dataverse change tracking. `docs/architecture.md` maps the modules.
 
 pub mod auth;
+mod background;
+pub mod dataverse;
 pub mod home;
 pub mod model;
 pub mod problem;

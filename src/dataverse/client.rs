@@ -1,0 +1,209 @@
+//! One authenticated GET, within limits of time and size.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use reqwest::Response;
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use tokio::time::timeout;
+
+use super::retry::Retries;
+use super::{DataverseError, Patience, Reason, Refusal, Result, Wire};
+use crate::auth::{Credential, Environment, explain_transport};
+use crate::model::Exchange;
+
+pub(super) const REPLY_LIMIT: usize = 100 << 20;
+const ERROR_LIMIT: usize = 64 << 10;
+/// The most that Dataverse takes.
+const URL_LIMIT: usize = 32_768;
+
+pub(super) const HEADERS: [(&str, &str); 4] =
+    [("Accept", "application/json"), ("OData-MaxVersion", "4.0"), ("OData-Version", "4.0"), ("If-None-Match", "null")];
+
+#[derive(Clone, Debug)]
+pub struct Client {
+    http: reqwest::Client,
+    environment: Environment,
+    credential: Credential,
+    patience: Patience,
+    wire: Arc<Wire>,
+    reached: Arc<AtomicBool>,
+}
+
+pub(super) struct Reply {
+    pub body: Vec<u8>,
+    /// False when the body went on past the limit.
+    pub complete: bool,
+    pub request_id: Option<String>,
+}
+
+impl Reply {
+    pub fn json_text(&self) -> Result<&str> {
+        let request_id = || self.request_id.clone();
+        let body = without_bom(&self.body);
+        match (body.trim_ascii_start().first(), str::from_utf8(body)) {
+            (Some(b'{'), Ok(text)) => Ok(text),
+            (Some(b'{'), Err(error)) if error.error_len().is_some() => {
+                Err(DataverseError::Unreadable { why: error.to_string(), request_id: request_id() })
+            }
+            (Some(b'{') | None, _) => Err(DataverseError::BrokenOff { request_id: request_id() }),
+            _ => Err(DataverseError::NotJson { request_id: request_id() }),
+        }
+    }
+}
+
+pub(super) fn without_bom(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
+}
+
+impl Client {
+    pub fn new(http: reqwest::Client, environment: Environment, credential: Credential) -> Self {
+        Self {
+            http,
+            environment,
+            credential,
+            patience: Patience::default(),
+            wire: Arc::default(),
+            reached: Arc::default(),
+        }
+    }
+
+    pub fn with_patience(self, patience: Patience) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// The same client, reporting to another wire.
+    pub fn on_wire(&self, wire: Arc<Wire>) -> Self {
+        Self { wire, ..self.clone() }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    pub fn wire(&self) -> &Arc<Wire> {
+        &self.wire
+    }
+
+    pub(super) fn patience(&self) -> Patience {
+        self.patience
+    }
+
+    pub(super) fn has_reached(&self) -> bool {
+        self.reached.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn url(&self, path: &str) -> String {
+        format!("{}/api/data/v9.2/{path}", self.environment.origin())
+    }
+
+    /// A JSON answer from `path`, which is relative to the Web API's root.
+    pub(super) async fn json<T: DeserializeOwned>(&self, path: &str, prefer: Option<&str>) -> Result<T> {
+        self.read(path, prefer, |reply| {
+            let parsed = serde_json::from_str(reply.json_text()?);
+            parsed.map_err(|error| DataverseError::from_json(&error, reply.request_id.clone()))
+        })
+        .await
+    }
+
+    /// Asks until `parse` accepts an answer or the retries are spent.
+    pub(super) async fn read<T>(
+        &self,
+        path: &str,
+        prefer: Option<&str>,
+        parse: impl Fn(&Reply) -> Result<T>,
+    ) -> Result<T> {
+        let (url, mut retries) = (self.url(path), Retries::default());
+        loop {
+            let parsed = self.attempt(&url, prefer, REPLY_LIMIT).await.and_then(|reply| match reply.complete {
+                true => parse(&reply),
+                false => Err(DataverseError::TooLarge { limit: REPLY_LIMIT, rows: 0, request_id: reply.request_id }),
+            });
+            match parsed {
+                Err(error) => retries.pause(self, error).await?,
+                done => return done,
+            }
+        }
+    }
+
+    /// One try. After a 401 it renews the token once and asks once more.
+    pub(super) async fn attempt(&self, link: &str, prefer: Option<&str>, limit: usize) -> Result<Reply> {
+        let url = self.environment.admit(link)?;
+        if url.len() > URL_LIMIT {
+            return Err(DataverseError::Refused(Refusal::read(414, b"")));
+        }
+        let token = self.credential.token().await?;
+        match self.exchange(&url, prefer, limit, &token).await {
+            Err(error) if error.reason() == Some(Reason::Unauthenticated) => {
+                self.exchange(&url, prefer, limit, &self.credential.renew(&token).await?).await
+            }
+            answered => answered,
+        }
+    }
+
+    async fn exchange(&self, url: &str, prefer: Option<&str>, limit: usize, token: &SecretString) -> Result<Reply> {
+        let headers = HEADERS.into_iter().chain(prefer.map(|prefer| ("Prefer", prefer)));
+        let request = self.http.get(url).bearer_auth(token.expose_secret());
+        let request = headers.fold(request, |request, (name, value)| request.header(name, value));
+        let mut record = Exchange {
+            url: url.to_owned(),
+            status: None,
+            sent_at: Timestamp::now(),
+            millis: 0,
+            bytes: 0,
+            request_id: None,
+        };
+        let started = Instant::now();
+        let outcome = match timeout(self.patience.silence, request.send()).await {
+            Ok(Ok(response)) => self.receive(response, limit, token, &mut record).await,
+            Ok(Err(error)) if error.is_connect() || error.is_builder() => {
+                let (cause, hint) = explain_transport(&error);
+                Err(DataverseError::Unreachable { cause, hint })
+            }
+            _ => Err(DataverseError::BrokenOff { request_id: None }),
+        };
+        self.wire.record(Exchange { millis: started.elapsed().as_millis() as u32, ..record });
+        outcome
+    }
+
+    async fn receive(
+        &self,
+        mut response: Response,
+        limit: usize,
+        token: &SecretString,
+        record: &mut Exchange,
+    ) -> Result<Reply> {
+        self.reached.store(true, Ordering::Relaxed);
+        let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.trim().to_owned());
+        let request_id = header("x-ms-service-request-id").or_else(|| header("REQ_ID"));
+        let retry_after =
+            header("Retry-After").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
+        let status = response.status();
+        (record.status, record.request_id) = (Some(status.as_u16()), request_id.clone());
+
+        let limit = if status.is_success() { limit } else { ERROR_LIMIT };
+        let mut body = Vec::with_capacity(response.content_length().unwrap_or(0).min(limit as u64) as usize);
+        let complete = loop {
+            match timeout(self.patience.silence, response.chunk()).await {
+                Ok(Ok(Some(chunk))) if body.len() + chunk.len() > limit => break false,
+                Ok(Ok(Some(chunk))) => body.extend_from_slice(&chunk),
+                Ok(Ok(None)) => break true,
+                _ if status.is_success() => return Err(DataverseError::BrokenOff { request_id }),
+                _ => break false,
+            }
+            record.bytes = body.len() as u32;
+        };
+        if status.is_success() {
+            return Ok(Reply { body, complete, request_id });
+        }
+        let mut refusal = Refusal { request_id, retry_after, ..Refusal::read(status.as_u16(), &body) };
+        // A gateway may quote the request that it refuses. Very short tokens exist only in tests.
+        if token.expose_secret().len() > 8 {
+            refusal.message = refusal.message.replace(token.expose_secret(), "[token]");
+        }
+        Err(DataverseError::Refused(refusal))
+    }
+}

@@ -1,0 +1,27 @@
+//! The Dataverse Web API client. It sends GET requests and nothing else.
+
+mod cache;
+mod client;
+mod error;
+mod identity;
+mod metadata;
+mod page;
+mod pages;
+mod query;
+mod refusal;
+mod retry;
+mod token;
+mod wire;
+
+pub use cache::TableCache;
+pub use client::Client;
+pub use error::DataverseError;
+pub use page::{Page, PageParser};
+pub use pages::{MAX_PAGE_SIZE, Pages, default_page_size};
+pub use query::{Query, Reading, curl_command};
+pub use refusal::{Reason, Refusal};
+pub use retry::Patience;
+pub use token::{DeltaToken, PastedLink, PastedToken, TokenError};
+pub use wire::{Waiting, Wire};
+
+pub type Result<T, E = DataverseError> = std::result::Result<T, E>;

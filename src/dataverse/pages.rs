@@ -1,0 +1,140 @@
+//! Following a read's next links, with the next page already on its way while this one is parsed.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use memchr::memmem;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::client::{REPLY_LIMIT, Reply};
+use super::retry::Retries;
+use super::{Client, DataverseError, Page, PageParser, Query, Reading, Result};
+use crate::background::{blocking, joined};
+use crate::model::{Layout, TableKind};
+
+pub const MAX_PAGE_SIZE: u32 = 5000;
+/// Past this, the read starts again with smaller pages. A page of one row may be as large as any other answer.
+const PAGE_LIMIT: usize = 24 << 20;
+/// Links that differ can still loop, by never bringing a row that is new.
+const MAX_BARREN_PAGES: u32 = 1000;
+/// A link stands before the rows or after them.
+const LINK_REACH: usize = 96 << 10;
+
+/// The largest page that is likely to stay well within the limit.
+pub fn default_page_size(layout: &Layout) -> u32 {
+    let most = if layout.table.kind == TableKind::Elastic { 500 } else { MAX_PAGE_SIZE };
+    (200_000 / layout.columns.len().max(1) as u32).clamp(100, most)
+}
+
+pub struct Pages {
+    client: Client,
+    parser: Arc<PageParser>,
+    prefer: Arc<str>,
+    limit: usize,
+    key_name: String,
+    needs_rows_array: bool,
+    link: Option<String>,
+    ahead: Option<(String, AbortOnDropHandle<Result<Reply>>)>,
+    seen: HashSet<u64>,
+    barren: u32,
+}
+
+impl Client {
+    pub fn pages(&self, query: &Query, first_link: String) -> Pages {
+        Pages {
+            client: self.clone(),
+            parser: Arc::new(PageParser::new(&query.layout)),
+            prefer: query.prefer().into(),
+            limit: if query.page_size > 1 { PAGE_LIMIT } else { REPLY_LIMIT },
+            key_name: format!("\"{}\"", query.layout.table.key),
+            needs_rows_array: query.reading != Reading::Delta,
+            link: Some(first_link),
+            ahead: None,
+            seen: HashSet::new(),
+            barren: 0,
+        }
+    }
+}
+
+impl Pages {
+    pub async fn next(&mut self) -> Result<Option<Page>> {
+        let Some(link) = self.link.take() else { return Ok(None) };
+        let mut retries = Retries::default();
+        loop {
+            match self.try_page(&link).await {
+                Err(error) => {
+                    self.ahead = None;
+                    retries.pause(&self.client, error).await?;
+                }
+                Ok((page, request_id)) if self.is_looping(&link, &page) => {
+                    return Err(DataverseError::Loop { request_id });
+                }
+                Ok((page, _)) => {
+                    self.link.clone_from(&page.next_link);
+                    return Ok(Some(page));
+                }
+            }
+        }
+    }
+
+    async fn try_page(&mut self, link: &str) -> Result<(Page, Option<String>)> {
+        let download = match self.ahead.take() {
+            Some((guessed, download)) if guessed == link => download,
+            _ => self.download(link.to_owned()),
+        };
+        let reply = joined(download.await)?;
+        let request_id = reply.request_id.clone();
+        if !reply.complete {
+            let rows = memmem::find_iter(&reply.body, &self.key_name).count();
+            return Err(DataverseError::TooLarge { limit: self.limit, rows, request_id });
+        }
+        self.ahead = guess_next_link(&reply.body).map(|next| (next.clone(), self.download(next)));
+
+        let parser = Arc::clone(&self.parser);
+        let page = blocking(move || {
+            parser
+                .parse(reply.json_text()?)
+                .map_err(|error| DataverseError::from_json(&error, reply.request_id.clone()))
+        })
+        .await?;
+        // Taking `{}` for an empty table would call every row deleted.
+        if self.needs_rows_array && !page.has_rows_array {
+            return Err(DataverseError::Unreadable { why: "it has no list of rows".into(), request_id });
+        }
+        Ok((page, request_id))
+    }
+
+    fn download(&self, link: String) -> AbortOnDropHandle<Result<Reply>> {
+        let (client, prefer, limit) = (self.client.clone(), Arc::clone(&self.prefer), self.limit);
+        AbortOnDropHandle::new(tokio::spawn(async move { client.attempt(&link, Some(&prefer), limit).await }))
+    }
+
+    fn is_looping(&mut self, link: &str, page: &Page) -> bool {
+        let Some(next) = &page.next_link else { return false };
+        let digests = self.seen.hasher().clone();
+        let mut content = digests.build_hasher();
+        page.batch.entries().take(8).for_each(|entry| entry.key.hash(&mut content));
+        self.barren = if self.seen.insert(content.finish()) { 0 } else { self.barren + 1 };
+        self.seen.insert(digests.hash_one(link));
+        self.barren > MAX_BARREN_PAGES || self.seen.contains(&digests.hash_one(next.as_str()))
+    }
+}
+
+/// Finds the next link without parsing the page. A wrong guess costs one request: the parser has the last word.
+fn guess_next_link(body: &[u8]) -> Option<String> {
+    const NAME: &[u8] = b"\"@odata.nextLink\"";
+    let tail = body.len().saturating_sub(LINK_REACH);
+    let in_tail = memmem::rfind(&body[tail..], NAME).map(|offset| tail + offset);
+    let start = in_tail.or_else(|| memmem::find(&body[..body.len().min(LINK_REACH)], NAME))?;
+    let value = body[start + NAME.len()..].trim_ascii_start().strip_prefix(b":")?;
+    serde_json::Deserializer::from_slice(value).into_iter().next()?.ok()
+}
+
+impl DataverseError {
+    /// The page size with which a read that met this error could succeed.
+    pub fn smaller_page_size(&self, page_size: u32) -> Option<u32> {
+        let Self::TooLarge { rows, .. } = self else { return None };
+        (page_size > 1).then(|| (u32::try_from(*rows).unwrap_or(page_size).min(page_size) / 2).max(1))
+    }
+}

@@ -1,0 +1,53 @@
+//! What a client has sent, and what it is waiting for, for others to show.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use crate::model::Exchange;
+
+#[derive(Debug, Default)]
+pub struct Wire(Mutex<State>);
+
+#[derive(Debug, Default)]
+struct State {
+    exchanges: Vec<Exchange>,
+    waiting: Option<Waiting>,
+}
+
+/// The pause before a request is tried again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Waiting {
+    pub reason: &'static str,
+    pub until: Instant,
+    pub retry: u32,
+    pub retries: u32,
+}
+
+impl Waiting {
+    pub fn in_words(&self) -> String {
+        let seconds = self.until.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
+        format!("{}; retry {} of {} in {seconds} s", self.reason, self.retry, self.retries)
+    }
+}
+
+impl Wire {
+    pub fn take_exchanges(&self) -> Vec<Exchange> {
+        std::mem::take(&mut self.state().exchanges)
+    }
+
+    pub fn waiting(&self) -> Option<Waiting> {
+        self.state().waiting.clone()
+    }
+
+    pub(super) fn record(&self, exchange: Exchange) {
+        self.state().exchanges.push(exchange);
+    }
+
+    pub(super) fn set_waiting(&self, waiting: Option<Waiting>) {
+        self.state().waiting = waiting;
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
