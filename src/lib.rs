@@ -6,3 +6,4 @@ pub mod dataverse;
 pub mod home;
 pub mod model;
 pub mod problem;
+pub mod session;

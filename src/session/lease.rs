@@ -1,0 +1,61 @@
+//! The right to fetch into a session, which one process holds at a time.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use same_file::Handle;
+
+use super::file::sidecar;
+use super::{Result, Session, SessionError};
+
+/// An operating-system lock, so a killed process cannot leave it behind. It is on a file beside the session, because
+/// a second handle on the session itself would disturb SQLite's own locks.
+#[derive(Debug)]
+pub struct Lease {
+    session: PathBuf,
+    lock_path: PathBuf,
+    _lock: Handle,
+    turn: Mutex<()>,
+}
+
+impl Lease {
+    pub fn take(session: &Session) -> Result<Self> {
+        if session.is_read_only() {
+            return Err(SessionError::ReadOnly);
+        }
+        Self::take_at(session.path())
+    }
+
+    pub(super) fn take_at(session: &Path) -> Result<Self> {
+        let lock_path = sidecar(&fs::canonicalize(session).map_err(SessionError::io(session))?, "-lock");
+        let failed = || SessionError::io(&lock_path);
+        let file = File::options().create(true).truncate(false).read(true).write(true).open(&lock_path);
+        let file = file.map_err(failed())?;
+        file.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => SessionError::Busy,
+            TryLockError::Error(error) => failed()(error),
+        })?;
+        let lock = Handle::from_file(file).map_err(failed())?;
+        // The last holder may have removed the file between our opening and our locking it.
+        if !Handle::from_path(&lock_path).is_ok_and(|named| named == lock) {
+            return Err(SessionError::Busy);
+        }
+        Ok(Self { session: session.to_owned(), lock_path, _lock: lock, turn: Mutex::default() })
+    }
+
+    pub fn open_session(&self) -> Result<Session> {
+        Session::open(&self.session)
+    }
+
+    /// Queues the writes of trackers that fetch side by side. SQLite would do it too, but by sleeping.
+    pub(super) fn turn(&self) -> MutexGuard<'_, ()> {
+        self.turn.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.lock_path);
+    }
+}

@@ -1,0 +1,30 @@
+//! The session file and every query on it. `docs/session-format.md` describes the format.
+
+mod changes;
+mod encoding;
+mod error;
+mod fetches;
+mod file;
+mod heads;
+mod lease;
+pub mod library;
+mod publish;
+mod rows;
+mod search;
+mod staging;
+mod trackers;
+mod verdicts;
+
+pub use changes::ChangeReader;
+pub use error::SessionError;
+pub use file::{EXTENSION, Session};
+pub use heads::{Head, HeadReader, Presence};
+pub use lease::Lease;
+pub use publish::Publication;
+pub use rows::RowReader;
+pub use search::TextFilter;
+pub use staging::{Bookmark, StagedPage, Staging};
+pub use trackers::NewTracker;
+pub use verdicts::{Verdicts, VersionSet};
+
+pub type Result<T, E = SessionError> = std::result::Result<T, E>;

@@ -1,0 +1,215 @@
+//! Row versions, stored a few to a compressed block.
+
+use std::ops::{ControlFlow, Range};
+
+use lz4_flex::block::{self, CompressTable};
+
+use super::encoding::{seal, slot, slots, unseal, version_in};
+use super::{Result, Session, SessionError};
+use crate::model::{ROW_SEPARATOR, Row, Stored, TrackerId, Version};
+
+/// Larger blocks compress better, but a delta must unpack one for each row that it looks up.
+const BLOCK_BYTES: usize = 4096;
+/// A scan lets go of the file this often, so that it never holds back a checkpoint.
+const SCAN_BYTES: usize = 1 << 20;
+
+/// Packs consecutive versions into blocks.
+#[derive(Default)]
+pub(super) struct BlockWriter {
+    open: Vec<u8>,
+    open_from: Option<Version>,
+    table: CompressTable,
+    scratch: Vec<u8>,
+    closed: Vec<(Version, Vec<u8>)>,
+}
+
+impl BlockWriter {
+    pub fn push(&mut self, version: Version, text: &str) {
+        self.open_from.get_or_insert(version);
+        self.open.extend_from_slice(text.as_bytes());
+        self.open.push(ROW_SEPARATOR);
+        if self.open.len() >= BLOCK_BYTES {
+            self.close_block();
+        }
+    }
+
+    fn close_block(&mut self) {
+        let Some(first) = self.open_from.take() else { return };
+        self.scratch.resize(self.scratch.len().max(block::get_maximum_output_size(self.open.len())), 0);
+        let length = block::compress_into_with_table(&self.open, &mut self.scratch, &mut self.table)
+            .expect("the buffer has the maximum output size");
+        let mut packed = Vec::with_capacity(length + 8);
+        packed.extend((self.open.len() as u32).to_le_bytes());
+        packed.extend_from_slice(&self.scratch[..length]);
+        self.closed.push((first, seal(packed)));
+        self.open.clear();
+    }
+
+    pub fn save(mut self, session: &Session, tracker: TrackerId) -> Result<()> {
+        self.close_block();
+        let mut insert = session.connection.prepare_cached("INSERT INTO row_blocks VALUES (?, ?)")?;
+        for (first, block) in self.closed {
+            insert.execute((slot(tracker, first), block))?;
+        }
+        Ok(())
+    }
+}
+
+/// One unpacked block.
+#[derive(Default)]
+pub(super) struct Block {
+    first: u32,
+    /// Never shrinks, so that unpacking need not clear it first.
+    buffer: Vec<u8>,
+    length: usize,
+    ends: Vec<usize>,
+}
+
+impl Block {
+    fn unpack(&mut self, first: Version, packed: &[u8]) -> Result<()> {
+        let broken = || SessionError::damaged("a block of rows cannot be unpacked");
+        self.ends.clear();
+        let (length, compressed) = block::uncompressed_size(packed).map_err(|_| broken())?;
+        // LZ4 cannot expand further than this.
+        if length / 256 > compressed.len() {
+            return Err(broken());
+        }
+        self.buffer.resize(self.buffer.len().max(length + 64), 0);
+        self.length = block::decompress_into(compressed, &mut self.buffer).map_err(|_| broken())?;
+        self.first = first.0;
+        self.ends.extend(memchr::memchr_iter(ROW_SEPARATOR, &self.buffer[..self.length]));
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+
+    fn holds(&self, version: Version) -> bool {
+        version.0 >= self.first && ((version.0 - self.first) as usize) < self.ends.len()
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = Version> + use<> {
+        (self.first..=u32::MAX).take(self.ends.len()).map(Version)
+    }
+
+    /// `version` must be one of [`Block::versions`].
+    pub fn raw(&self, version: Version) -> &[u8] {
+        let index = (version.0 - self.first) as usize;
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before] + 1);
+        &self.buffer[start..self.ends[index]]
+    }
+
+    pub fn text(&self, version: Version) -> Result<&str> {
+        str::from_utf8(self.raw(version)).map_err(|_| SessionError::damaged("a row is not text"))
+    }
+}
+
+/// Reads versions by number. It keeps the last block, so neighbours are cheap.
+pub struct RowReader<'s> {
+    query: rusqlite::CachedStatement<'s>,
+    tracker: TrackerId,
+    block: Block,
+}
+
+impl RowReader<'_> {
+    pub fn get(&mut self, version: Version) -> Result<Stored<'_>> {
+        if !self.block.holds(version) {
+            let mut rows = self.query.query((slot(self.tracker, Version(0)), slot(self.tracker, version)))?;
+            if let Some(row) = rows.next()? {
+                self.block.unpack(version_in(row.get(0)?), unseal(row.get_ref(1)?)?)?;
+            }
+        }
+        if !self.block.holds(version) {
+            return Err(SessionError::damaged("a row is missing"));
+        }
+        self.block.text(version).map(Stored::read)
+    }
+
+    /// A version that is known not to be a deletion.
+    pub fn row(&mut self, version: Version) -> Result<Row<'_>> {
+        match self.get(version)? {
+            Stored::Row(row) => Ok(row),
+            Stored::Deletion { .. } => Err(SessionError::damaged("a deletion stands where a row belongs")),
+        }
+    }
+}
+
+impl Session {
+    /// Wrap a run of reads in [`Session::reading`].
+    pub fn rows(&self, tracker: TrackerId) -> Result<RowReader<'_>> {
+        let query = self.connection.prepare_cached(
+            "SELECT slot, block FROM row_blocks WHERE slot BETWEEN ? AND ? ORDER BY slot DESC LIMIT 1",
+        )?;
+        Ok(RowReader { query, tracker, block: Block::default() })
+    }
+
+    /// Visits the rows among `versions` that are `wanted`, in order. Deletions are passed over.
+    pub fn for_each_row<E: From<SessionError>>(
+        &self,
+        tracker: TrackerId,
+        versions: &Range<Version>,
+        wanted: impl Fn(Version) -> bool,
+        mut visit: impl FnMut(Version, Row<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.for_each_block(tracker, versions, |block| {
+            for version in block.versions().filter(|version| versions.contains(version) && wanted(*version)) {
+                if let Stored::Row(row) = Stored::read(block.text(version)?) {
+                    visit(version, row)?;
+                }
+            }
+            Ok(ControlFlow::Continue(()))
+        })
+    }
+
+    /// Visits every block that holds one of `versions`, with no lock held during the visits.
+    pub(super) fn for_each_block<E: From<SessionError>>(
+        &self,
+        tracker: TrackerId,
+        versions: &Range<Version>,
+        mut visit: impl FnMut(&Block) -> Result<ControlFlow<()>, E>,
+    ) -> Result<(), E> {
+        if versions.is_empty() {
+            return Ok(());
+        }
+        let mut left = slots(tracker, versions);
+        left.start = self.slot_covering("row_blocks", tracker, versions.start)?;
+        let (mut block, mut packed) = (Block::default(), Vec::new());
+        loop {
+            let places = self.load_blocks(&left, &mut packed)?;
+            let Some((last, _)) = places.last() else { return Ok(()) };
+            left.start = last + 1;
+            for (slot, place) in places {
+                block.unpack(version_in(slot), &packed[place])?;
+                if visit(&block)?.is_break() {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Fills `packed` with the first blocks among `slots`, and says where each lies in it.
+    fn load_blocks(&self, slots: &Range<i64>, packed: &mut Vec<u8>) -> Result<Vec<(i64, Range<usize>)>> {
+        let mut query =
+            self.connection.prepare_cached("SELECT slot, block FROM row_blocks WHERE slot >= ? AND slot < ?")?;
+        let mut rows = query.query((slots.start, slots.end))?;
+        let mut places = Vec::new();
+        packed.clear();
+        while packed.len() < SCAN_BYTES
+            && let Some(row) = rows.next()?
+        {
+            let start = packed.len();
+            packed.extend_from_slice(unseal(row.get_ref(1)?)?);
+            places.push((row.get(0)?, start..packed.len()));
+        }
+        Ok(places)
+    }
+
+    /// The slot of the blob in `table` that holds `version`.
+    pub(super) fn slot_covering(&self, table: &'static str, tracker: TrackerId, version: Version) -> Result<i64> {
+        let statement = format!("SELECT max(slot) FROM {table} WHERE slot BETWEEN ? AND ?");
+        let bounds = (slot(tracker, Version(0)), slot(tracker, version));
+        let found: Option<i64> = self.connection.prepare_cached(&statement)?.query_row(bounds, |row| row.get(0))?;
+        found.ok_or_else(|| SessionError::damaged("a row is missing"))
+    }
+}

@@ -1,0 +1,206 @@
+//! A fetch in progress. Its pages are saved as they come, and count only once it is published.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::encoding::{Json, slot, slots, unseal};
+use super::heads::{BUCKET_HEADS, pack, unpack};
+use super::rows::BlockWriter;
+use super::{Head, Lease, Presence, Result, Session, SessionError, Verdicts};
+use crate::model::{Exchange, History, RowKey, TrackerId, Verdict, Version};
+
+/// Where an interrupted baseline goes on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub next_link: String,
+    pub started_at: Timestamp,
+    pub newest_modified: Option<Timestamp>,
+}
+
+/// The versions of one page, ready to save.
+pub struct StagedPage {
+    blocks: BlockWriter,
+    verdicts: Verdicts,
+    heads: Vec<Head>,
+    next: Version,
+}
+
+impl StagedPage {
+    /// The number that the next [`StagedPage::push`] takes.
+    pub fn next_version(&self) -> Version {
+        self.next
+    }
+
+    pub fn push(&mut self, key: RowKey, text: &str, verdict: &Verdict<'_>, presence: Presence) -> Result<()> {
+        let version = self.next;
+        self.next = Version(version.0.checked_add(1).ok_or(SessionError::Exhausted)?);
+        self.blocks.push(version, text);
+        self.verdicts.push(verdict);
+        self.heads.push(Head { key, version, presence });
+        Ok(())
+    }
+}
+
+pub struct Staging {
+    pub(super) session: Session,
+    pub(super) lease: Arc<Lease>,
+    /// As it stood before this fetch.
+    pub(super) history: History,
+    pub(super) next: Version,
+}
+
+impl Staging {
+    /// Call [`Staging::restart`] or [`Staging::resume`] before saving a page.
+    pub fn open(lease: Arc<Lease>, tracker: TrackerId) -> Result<Self> {
+        let session = lease.open_session()?;
+        let history = session.history(session.tracker(tracker)?)?;
+        Ok(Self { next: history.next_version(), session, lease, history })
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub fn next_version(&self) -> Version {
+        self.next
+    }
+
+    pub(super) fn number(&self) -> u32 {
+        self.history.fetches.len() as u32
+    }
+
+    /// Drops whatever was staged before, by this fetch or by one that was interrupted.
+    pub fn restart(&mut self) -> Result<()> {
+        self.next = self.history.next_version();
+        self.write(|session| session.delete_staged(self.history.tracker.id, self.next, self.number()))
+    }
+
+    /// Keeps the pages of an interrupted baseline, if there is one, and says where it stopped.
+    pub fn resume(&mut self) -> Result<Option<Bookmark>> {
+        let tracker = &self.history.tracker;
+        let query = "SELECT bookmark FROM trackers WHERE id = ?";
+        let saved: Option<Json<(Bookmark, u32)>> =
+            self.session.connection.query_row(query, [tracker.id.0], |row| row.get(0))?;
+        let Some(Json((bookmark, next))) = saved else { return self.restart().map(|()| None) };
+        self.next = Version(next);
+        // The last page has no link to go on from, so it is read again.
+        self.write(|session| session.delete_versions_from(tracker.id, self.next))?;
+        Ok(Some(bookmark))
+    }
+
+    /// Remembers how this table has to be asked for.
+    pub fn adapt(&mut self, page_size: u32, labels: bool) -> Result<()> {
+        let tracker = &mut self.history.tracker;
+        (tracker.page_size, tracker.labels) = (page_size, labels);
+        let parameters = (page_size, labels, tracker.id.0);
+        let update = "UPDATE trackers SET page_size = ?, labels = ? WHERE id = ?";
+        self.write(|session| Ok(session.connection.execute(update, parameters).map(drop)?))
+    }
+
+    pub fn new_page(&self) -> StagedPage {
+        let verdicts = Verdicts::starting_at(self.next, &self.history.tracker);
+        StagedPage { blocks: BlockWriter::default(), verdicts, heads: Vec::new(), next: self.next }
+    }
+
+    pub fn save(&mut self, mut page: StagedPage, exchanges: &[Exchange], bookmark: Option<&Bookmark>) -> Result<()> {
+        let (tracker, next) = (self.history.tracker.id, page.next);
+        page.heads.sort_unstable();
+        self.write(|session| {
+            if !page.heads.is_empty() {
+                page.blocks.save(session, tracker)?;
+                page.verdicts.save(session, tracker)?;
+            }
+            let mut insert = session.connection.prepare_cached("INSERT INTO staged_heads VALUES (?, ?, ?)")?;
+            for (part, heads) in (0..).zip(page.heads.chunks(BUCKET_HEADS)) {
+                insert.execute((slot(tracker, self.next), part, pack(heads)))?;
+            }
+            if let Some(bookmark) = bookmark {
+                let update = "UPDATE trackers SET bookmark = ? WHERE id = ?";
+                session.connection.prepare_cached(update)?.execute((Json((bookmark, next.0)), tracker.0))?;
+            }
+            session.add_requests(tracker, self.number(), exchanges)
+        })?;
+        self.next = next;
+        Ok(())
+    }
+
+    /// For each key that this fetch alone cannot settle, its staged heads, oldest first. These are the keys of a GUID
+    /// that came both as a row and as a deletion, or as a doubtful deletion.
+    pub fn unsettled(&self) -> Result<Vec<Vec<Head>>> {
+        let mut unsettled = Vec::new();
+        self.with_staged_heads(|heads| {
+            for (_, group) in &heads.chunk_by(|head| head.key.id) {
+                let group = group.collect_vec();
+                let has = |presence| group.iter().any(|head| head.presence == presence);
+                if has(Presence::Doubtful) || (has(Presence::Live) && has(Presence::Deleted)) {
+                    unsettled.extend(group.chunk_by(|a, b| a.key == b.key).map(<[Head]>::to_vec));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(unsettled)
+    }
+
+    pub(super) fn write<T>(&self, write: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+        let _turn = self.lease.turn();
+        let transaction = self.session.writing()?;
+        let written = write(&self.session)?;
+        transaction.commit()?;
+        Ok(written)
+    }
+
+    /// Merges the pages' sorted runs, holding one bucket of each at a time.
+    pub(super) fn with_staged_heads(
+        &self,
+        read: impl FnOnce(&mut dyn Iterator<Item = Head>) -> Result<()>,
+    ) -> Result<()> {
+        let connection = &self.session.connection;
+        let staged = slots(self.history.tracker.id, &(self.history.next_version()..self.next));
+        let runs: Vec<i64> = connection
+            .prepare_cached("SELECT DISTINCT run FROM staged_heads WHERE run >= ? AND run < ?")?
+            .query_map((staged.start, staged.end), |row| row.get(0))?
+            .try_collect()?;
+        let load = |run: i64, part: u32| -> Result<Option<Vec<Head>>> {
+            let mut query = connection.prepare_cached("SELECT bucket FROM staged_heads WHERE run = ? AND part = ?")?;
+            let mut rows = query.query((run, part))?;
+            rows.next()?.map(|row| Ok(unpack(unseal(row.get_ref(0)?)?))).transpose()
+        };
+        let failure = RefCell::new(None);
+        let load = &|run, part| load(run, part).unwrap_or_else(|error| failure.replace(Some(error)).and(None));
+        self.session.reading(|| {
+            read(&mut runs.into_iter().map(|run| (0..).map_while(move |part| load(run, part)).flatten()).kmerge())
+        })?;
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+impl Session {
+    /// Deletes all traces of the unpublished fetch `number`, whose versions start at `first`.
+    pub(super) fn delete_staged(&self, tracker: TrackerId, first: Version, number: u32) -> Result<()> {
+        self.connection.execute("DELETE FROM requests WHERE tracker = ? AND fetch >= ?", (tracker.0, number))?;
+        self.clear_bookmark(tracker)?;
+        self.delete_versions_from(tracker, first)
+    }
+
+    pub(super) fn clear_bookmark(&self, tracker: TrackerId) -> Result<()> {
+        self.connection
+            .execute("UPDATE trackers SET bookmark = NULL WHERE id = ? AND bookmark NOTNULL", [tracker.0])?;
+        Ok(())
+    }
+
+    fn delete_versions_from(&self, tracker: TrackerId, first: Version) -> Result<()> {
+        for (table, column) in [("row_blocks", "slot"), ("verdict_pages", "slot"), ("staged_heads", "run")] {
+            let bounds = (slot(tracker, first), slot(tracker, Version(u32::MAX)));
+            self.connection.execute(&format!("DELETE FROM {table} WHERE {column} BETWEEN ? AND ?"), bounds)?;
+        }
+        Ok(())
+    }
+}
