@@ -7,3 +7,4 @@ pub mod home;
 pub mod model;
 pub mod problem;
 pub mod session;
+pub mod tracking;

@@ -1,0 +1,150 @@
+//! What the fronts ask for: a fetch or a resync, of one tracker or of several side by side.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use jiff::{SignedDuration, Timestamp};
+use tokio_util::sync::CancellationToken;
+
+use super::read::{Draft, Run, with_judge};
+use super::{Monitor, Phase, Result};
+use crate::background::blocking;
+use crate::dataverse::{Client, Reading};
+use crate::model::{Arrival, Cursor, Fetch, FetchKind, History, Mode, Tracker, User};
+use crate::session::{Lease, Staging};
+
+/// Far below the service's limit of 52 concurrent requests, and it bounds memory.
+const TRACKERS_AT_ONCE: usize = 6;
+/// A poll looks back this far, for writes that commit late or share a second.
+const POLL_OVERLAP: SignedDuration = SignedDuration::from_mins(5);
+
+/// One signed-in user's turn at a session.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub client: Client,
+    pub user: User,
+    pub lease: Arc<Lease>,
+    pub monitor: Monitor,
+    pub cancel: CancellationToken,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Finishes the baseline instead, where that was interrupted.
+    Fetch { note: Option<String> },
+    /// First stops fetching the columns with these Web API names.
+    Resync { drop: Vec<String> },
+}
+
+/// What a step did to one tracker. A resync can record a fetch and still fail.
+#[derive(Debug)]
+pub struct Report {
+    pub tracker: Tracker,
+    pub fetches: Vec<Fetch>,
+    pub warning: Option<String>,
+    pub outcome: Result<()>,
+}
+
+impl Job {
+    /// One report for each tracker, in order. One tracker's failure leaves the others' fetches intact.
+    pub async fn perform(&self, step: &Step, trackers: Vec<Tracker>) -> Vec<Report> {
+        let reports = stream::iter(trackers).map(|tracker| self.perform_one(step, tracker));
+        reports.buffered(TRACKERS_AT_ONCE).collect().await
+    }
+
+    pub(super) async fn perform_one(&self, step: &Step, tracker: Tracker) -> Report {
+        let (run, mut fetches) = (self.run(&tracker), Vec::new());
+        let outcome = match step {
+            Step::Fetch { note } => run.fetch(note.clone()).await.map(|fetch| fetches.push(fetch)),
+            Step::Resync { drop } => run.resync(drop, &mut fetches).await,
+        };
+        if outcome.is_err() {
+            run.give_back_space().await;
+        }
+        let warning = (tracker.taken_by.id != self.user.id).then(|| {
+            format!(
+                "{} took the baseline of {}, and you are {}. Column security can make that look like a change.",
+                tracker.taken_by.label(),
+                tracker.name,
+                self.user.label()
+            )
+        });
+        Report { tracker, fetches, warning, outcome }
+    }
+
+    pub(super) fn run(&self, tracker: &Tracker) -> Run {
+        let gauge = self.monitor.gauge(&tracker.name);
+        Run {
+            client: self.client.on_wire(Arc::clone(&gauge.wire)),
+            gauge,
+            lease: Arc::clone(&self.lease),
+            cancel: self.cancel.clone(),
+            tracker: tracker.id,
+        }
+    }
+}
+
+impl Run {
+    pub(super) async fn fetch(&self, note: Option<String>) -> Result<Fetch> {
+        let history = self.history().await?;
+        let (kind, phase, (reading, link)) = match history.tracker.mode {
+            _ if history.fetches.is_empty() => (FetchKind::Baseline, Phase::Baseline, self.whole_table(&history)),
+            Mode::Tracking => (FetchKind::Delta, Phase::Fetching, self.changes_since(&history, &history.cursor)),
+            Mode::Modifiedon => (FetchKind::Poll, Phase::Fetching, self.changes_since(&history, &history.cursor)),
+            Mode::Compare => (FetchKind::Compare, Phase::ReadingAll, self.whole_table(&history)),
+        };
+        self.gauge.enter(phase);
+        let mut draft = self.read(kind, reading, &link).await.map_err(|error| match kind {
+            FetchKind::Baseline => error,
+            _ => error.explained(history.link_age(Timestamp::now())),
+        })?;
+        if kind == FetchKind::Compare {
+            draft.judge =
+                with_judge(draft.judge, |judge| judge.stage_missing(Arrival::NotInRead, &HashSet::new())).await?.0;
+        }
+        let cursor = cursor_after(&draft, &history);
+        self.publish(draft, cursor, note, HashSet::new()).await
+    }
+
+    pub(super) fn whole_table(&self, history: &History) -> (Reading, String) {
+        let reading = if history.tracker.mode == Mode::Tracking { Reading::Tracked } else { Reading::Plain };
+        (reading, self.client.table_link(&history.tracker.layout))
+    }
+
+    pub(super) fn changes_since(&self, history: &History, cursor: &Cursor) -> (Reading, String) {
+        match cursor {
+            Cursor::DeltaLink { link, .. } => (Reading::Delta, link.clone()),
+            Cursor::ModifiedSince(newest) => {
+                let since = newest.saturating_sub(POLL_OVERLAP).unwrap_or(*newest);
+                (Reading::Plain, self.client.modified_since_link(&history.tracker.layout, since))
+            }
+            Cursor::Start => self.whole_table(history),
+        }
+    }
+
+    /// Deletes a failed fetch's pages. A baseline keeps its own, to go on from.
+    async fn give_back_space(&self) {
+        let (lease, tracker) = (Arc::clone(&self.lease), self.tracker);
+        // If this fails too, the next fetch does it.
+        let _ = blocking(move || Staging::open(lease, tracker)?.resume()).await;
+    }
+}
+
+pub(super) fn cursor_after(draft: &Draft, history: &History) -> Cursor {
+    let Draft { judge, delta_link, .. } = draft;
+    match (history.tracker.mode, delta_link, judge.newest_modified) {
+        (Mode::Tracking, Some(link), _) => Cursor::DeltaLink { link: link.clone(), issued: judge.started_at },
+        (Mode::Modifiedon, _, Some(newest)) => {
+            // A row read early can be written again before a row read late is. Stepping back by the whole minutes
+            // that the read took keeps such a write in view; the overlap covers the rest.
+            let took = SignedDuration::from_mins(Timestamp::now().duration_since(judge.started_at).as_mins().max(0));
+            let newest = newest.saturating_sub(took).unwrap_or(newest);
+            match history.cursor {
+                Cursor::ModifiedSince(before) => Cursor::ModifiedSince(before.max(newest)),
+                _ => Cursor::ModifiedSince(newest),
+            }
+        }
+        _ => history.cursor.clone(),
+    }
+}

@@ -1,0 +1,208 @@
+//! Giving each entry its verdict, and staging it.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use super::assess::{Assessment, assess};
+use crate::model::{Arrival, Batch, Entry, Etag, Exchange, FetchKind, History, RowKey, Stored, Verdict, Version};
+use crate::session::{Bookmark, Presence, Result, StagedPage, Staging, VersionSet};
+
+const DELETIONS_PER_PAGE: usize = 5000;
+
+pub struct Judge {
+    pub staging: Staging,
+    pub kind: FetchKind,
+    pub started_at: Timestamp,
+    pub newest_modified: Option<Timestamp>,
+    /// The snapshot's versions whose rows this fetch has met.
+    met: VersionSet,
+    /// Versions of the last fetch that the feed is expected to send again.
+    due_again: VersionSet,
+    may_be_unsettled: bool,
+    /// Versions from here on are dvdelta's own reads, so a deletion among them is certain.
+    settled_from: Option<Version>,
+}
+
+impl Judge {
+    pub fn new(staging: Staging, kind: FetchKind) -> Result<Self> {
+        let History { tracker, .. } = staging.history();
+        let mut due_again = VersionSet::default();
+        let last = staging.history().latest();
+        if let Some(last) = last.filter(|last| kind == FetchKind::Delta && last.kind != FetchKind::Baseline) {
+            staging.session().for_each_verdict(tracker, &(last.read_ahead_from..last.versions.end), |verdict| {
+                if verdict.reported || last.kind == FetchKind::Delta {
+                    due_again.put(verdict.version);
+                }
+            })?;
+        }
+        Ok(Self {
+            staging,
+            kind,
+            started_at: Timestamp::now(),
+            newest_modified: None,
+            met: VersionSet::default(),
+            due_again,
+            may_be_unsettled: false,
+            settled_from: None,
+        })
+    }
+
+    /// Takes over the pages of an interrupted baseline, and returns the link to go on from.
+    pub fn resume(&mut self) -> Result<Option<String>> {
+        let Some(bookmark) = self.staging.resume()? else { return Ok(None) };
+        (self.started_at, self.newest_modified) = (bookmark.started_at, bookmark.newest_modified);
+        self.may_be_unsettled = true;
+        Ok(Some(bookmark.next_link))
+    }
+
+    pub fn restart(&mut self) -> Result<()> {
+        (self.started_at, self.newest_modified, self.met) = (Timestamp::now(), None, VersionSet::default());
+        self.staging.restart()
+    }
+
+    pub fn take(&mut self, batch: &Batch, exchanges: &[Exchange], next_link: Option<String>) -> Result<()> {
+        let (entries, doubtful) = self.entries_of(batch)?;
+        let assessments = match self.kind {
+            FetchKind::Baseline => vec![Assessment::unknown(); entries.len()],
+            _ => assess(self.staging.session(), &self.staging.history().tracker, &entries)?,
+        };
+        let mut page = self.staging.new_page();
+        for (entry, assessment) in entries.iter().zip(&assessments) {
+            self.judge(&mut page, entry, assessment, doubtful.contains(&entry.key.id))?;
+        }
+        self.note_newest_modified(batch);
+        let bookmark = next_link.filter(|_| self.kind == FetchKind::Baseline).map(|next_link| Bookmark {
+            next_link,
+            started_at: self.started_at,
+            newest_modified: self.newest_modified,
+        });
+        self.staging.save(page, exchanges, bookmark.as_ref())
+    }
+
+    /// An elastic table's deletion may not name its partition. It then stands for each held row of that GUID, and
+    /// is doubtful where there are several.
+    fn entries_of<'b>(&self, batch: &'b Batch) -> Result<(Vec<Entry<'b>>, HashSet<Uuid>)> {
+        let tracker = &self.staging.history().tracker;
+        let is_elastic = tracker.layout.partition_column().is_some();
+        let (mut entries, mut doubtful) = (Vec::with_capacity(batch.len()), HashSet::new());
+        for entry in batch.entries() {
+            if !is_elastic || entry.row.is_some() || entry.key.partition != 0 || self.settled_from.is_some() {
+                entries.push(entry);
+                continue;
+            }
+            let heads = self.staging.session().heads_of(tracker.id, entry.key.id)?;
+            let live = heads.iter().filter(|head| head.presence == Presence::Live).map(|head| head.key).collect_vec();
+            if heads.len() > 1 {
+                doubtful.insert(entry.key.id);
+            }
+            let keys = if live.is_empty() { vec![heads.first().map_or(entry.key, |head| head.key)] } else { live };
+            entries.extend(keys.into_iter().map(|key| Entry { key, row: None }));
+        }
+        Ok((entries, doubtful))
+    }
+
+    fn judge(&mut self, page: &mut StagedPage, entry: &Entry<'_>, found: &Assessment, doubtful: bool) -> Result<()> {
+        let is_feed = self.kind == FetchKind::Delta;
+        let live = found.live_version();
+        // A second copy is kept even if it equals the snapshot, because it has to supersede the first.
+        if !is_feed && live.is_some_and(|version| !self.met.put(version)) && found.identical {
+            return Ok(());
+        }
+        let last = self.staging.history().latest();
+        let whole = last.is_some_and(|last| last.whole);
+        let differs = !found.differing.is_empty();
+        let (arrival, listed) = match (entry.row, live, found.head) {
+            (Some(_), Some(_), _) => {
+                (Arrival::Again, is_feed || differs || (self.kind == FetchKind::Poll && found.etag == Etag::Moved))
+            }
+            (Some(_), None, None) if !whole && is_feed => (Arrival::Unplaced, true),
+            (Some(_), None, head) => (Arrival::New, whole || head.is_some()),
+            (None, Some(_), _) => (Arrival::Deleted, true),
+            (None, None, Some(_)) => (Arrival::DeletedAgain, is_feed),
+            (None, None, None) => (Arrival::DeletedNeverSeen, is_feed),
+        };
+        let was_read_ahead = |version| match found.etag {
+            Etag::Same => last.is_some_and(|last| version >= last.read_ahead_from),
+            Etag::Absent => self.due_again.contains(version),
+            Etag::Moved => false,
+        };
+        let verdict = Verdict {
+            etag: found.etag,
+            listed,
+            already_read: is_feed && entry.row.is_some() && !differs && live.is_some_and(was_read_ahead),
+            differing: found.differing.as_bytes(),
+            ..Verdict::new(page.next_version(), found.head.map(|head| head.version), arrival)
+        };
+        if let Some(row) = entry.row {
+            return page.push(entry.key, row.as_text(), &verdict, Presence::Live);
+        }
+        self.may_be_unsettled = true;
+        // Outside the feed, the row's other copy may have been passed over as identical.
+        let doubtful = (doubtful || !is_feed) && live.is_some() && self.settled_from.is_none();
+        let presence = if doubtful { Presence::Doubtful } else { Presence::Deleted };
+        page.push(entry.key, &Stored::deletion_text(entry.key.id, found.last_known), &verdict, presence)
+    }
+
+    fn note_newest_modified(&mut self, batch: &Batch) {
+        let tracker = &self.staging.history().tracker;
+        if let Some(column) = tracker.polled_column() {
+            let times = batch.entries().filter_map(|entry| entry.row?.cell(column).value.text()?.parse().ok());
+            self.newest_modified = self.newest_modified.max(times.max());
+        }
+    }
+
+    /// The ids and partitions of the rows that only a look at the service can settle. What is taken from now on is
+    /// the answer.
+    pub fn begin_settling(&mut self) -> Result<Vec<(Uuid, Option<String>)>> {
+        self.settled_from = Some(self.staging.next_version());
+        if !self.may_be_unsettled {
+            return Ok(Vec::new());
+        }
+        let tracker = &self.staging.history().tracker;
+        let mut rows = self.staging.session().rows(tracker.id)?;
+        let mut unsettled = Vec::new();
+        for copies in self.staging.unsettled()? {
+            let mut with_values = None;
+            for copy in &copies {
+                with_values = with_values.or(match rows.get(copy.version)? {
+                    Stored::Row(_) => Some(copy.version),
+                    Stored::Deletion { last_known, .. } => last_known,
+                });
+            }
+            if let Some(version) = with_values {
+                let partition = tracker.layout.partition_of(rows.row(version)?);
+                unsettled.push((copies[0].key.id, partition.map(Into::into)));
+            }
+        }
+        Ok(unsettled)
+    }
+
+    pub fn settled_from(&self) -> Version {
+        self.settled_from.unwrap_or(self.staging.next_version())
+    }
+
+    /// After a read of the whole table, stages a deletion for each held row that it lacked. Rows that the feed has
+    /// `reported` meanwhile are left to the next fetch, since a write can move a row past a paged read.
+    pub fn stage_missing(&mut self, arrival: Arrival, reported: &HashSet<RowKey>) -> Result<()> {
+        let tracker = self.staging.history().tracker.id;
+        let mut from = Some(RowKey::new(Uuid::nil(), None));
+        while let Some(start) = from {
+            let missing = self.staging.session().heads_from(tracker, start).filter_ok(|head| {
+                head.presence == Presence::Live && !self.met.contains(head.version) && !head.key.is_among(reported)
+            });
+            let mut missing: Vec<_> = missing.take(DELETIONS_PER_PAGE + 1).try_collect()?;
+            from = missing.split_off(missing.len().min(DELETIONS_PER_PAGE)).first().map(|head| head.key);
+            let mut page = self.staging.new_page();
+            for head in missing {
+                let verdict = Verdict::new(page.next_version(), Some(head.version), arrival);
+                let text = Stored::deletion_text(head.key.id, Some(head.version));
+                page.push(head.key, &text, &verdict, Presence::Deleted)?;
+            }
+            self.staging.save(page, &[], None)?;
+        }
+        Ok(())
+    }
+}

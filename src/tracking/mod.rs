@@ -1,0 +1,17 @@
+//! The one pipeline: read pages, judge their rows, publish a fetch.
+
+mod assess;
+mod baseline;
+mod error;
+mod job;
+mod judge;
+mod progress;
+mod read;
+mod resync;
+
+pub use baseline::Plan;
+pub use error::TrackingError;
+pub use job::{Job, Report, Step};
+pub use progress::{Gauge, Monitor, Phase, Progress};
+
+pub type Result<T, E = TrackingError> = std::result::Result<T, E>;
