@@ -3,6 +3,7 @@
 pub mod auth;
 mod background;
 pub mod dataverse;
+pub mod demo;
 pub mod home;
 pub mod model;
 pub mod problem;
