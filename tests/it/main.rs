@@ -1,0 +1,3 @@
+//! Every integration test, in one binary to keep linking cheap.
+
+mod demo_service;
