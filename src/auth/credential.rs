@@ -1,25 +1,133 @@
-//! A source of access tokens for one environment.
+//! A source of access tokens for one environment. They live in memory only.
 
-use secrecy::SecretString;
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
+use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::Mutex;
+
+use super::azure_cli::AzureCli;
+use super::certificate::Certificate;
+use super::entra::{Entra, Tokens};
+use super::vault::{Slot, Vault};
 use super::{AuthError, pasted};
 
-#[derive(Clone, Debug)]
-pub struct Credential(SecretString);
+const RENEW_EARLY: Duration = Duration::from_secs(300);
+const JWT_ASSERTION: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
+
+/// Clones share one token and its renewals.
+#[derive(Clone)]
+pub struct Credential(Supply);
+
+#[derive(Clone)]
+enum Supply {
+    Fixed(SecretString),
+    Renewing(Arc<Renewing>),
+}
+
+struct Renewing {
+    entra: Entra,
+    grant: Grant,
+    /// Held across a renewal, so that there is one at a time.
+    tokens: Mutex<Tokens>,
+}
+
+/// What buys the next access token.
+pub(super) enum Grant {
+    /// The refresh token among the current tokens. Its successor replaces it in the vault, if it is saved there.
+    Refresh(Vault, Box<Slot>),
+    ClientSecret(SecretString),
+    Certificate(Certificate),
+    AzureCli(AzureCli),
+}
 
 impl Credential {
     /// A token from elsewhere, which cannot be renewed. It may be pasted as a whole header, or wrapped over lines.
     pub fn fixed(token: &str) -> Self {
         let is_label = |word: &&str| ["authorization:", "bearer"].contains(&word.to_lowercase().as_str());
         let bare: String = pasted::clean(token).split_whitespace().skip_while(is_label).collect();
-        Self(pasted::clean(&bare).into())
+        Self(Supply::Fixed(pasted::clean(&bare).into()))
     }
 
+    pub(super) fn renewing(entra: Entra, grant: Grant, tokens: Tokens) -> Self {
+        Self(Supply::Renewing(Arc::new(Renewing { entra, grant, tokens: Mutex::new(tokens) })))
+    }
+
+    /// The current token, renewed first if it has less than five minutes left.
     pub async fn token(&self) -> Result<SecretString, AuthError> {
-        Ok(self.0.clone())
+        let supply = match &self.0 {
+            Supply::Fixed(token) => return Ok(token.clone()),
+            Supply::Renewing(supply) => supply,
+        };
+        let mut tokens = supply.tokens.lock().await;
+        if tokens.expires <= SystemTime::now() + RENEW_EARLY {
+            match supply.grant.redeem(&supply.entra, tokens.refresh.as_ref()).await {
+                Ok(fresh) => *tokens = fresh,
+                Err(error) if tokens.expires <= SystemTime::now() => return Err(error),
+                // The old token is still good, and the next call tries again.
+                Err(_) => {}
+            }
+        }
+        Ok(tokens.access.clone())
     }
 
-    pub async fn renew(&self, _rejected: &SecretString) -> Result<SecretString, AuthError> {
-        Err(AuthError::FixedTokenRejected)
+    /// A token in place of one that got a 401. Requests that were refused together share one renewal.
+    pub async fn renew(&self, rejected: &SecretString) -> Result<SecretString, AuthError> {
+        let Supply::Renewing(supply) = &self.0 else { return Err(AuthError::FixedTokenRejected) };
+        let mut tokens = supply.tokens.lock().await;
+        if tokens.access.expose_secret() == rejected.expose_secret() {
+            *tokens = supply.grant.redeem(&supply.entra, tokens.refresh.as_ref()).await?;
+        }
+        Ok(tokens.access.clone())
+    }
+
+    pub(super) async fn refresh_token(&self) -> Option<SecretString> {
+        let Supply::Renewing(supply) = &self.0 else { return None };
+        supply.tokens.lock().await.refresh.clone()
+    }
+}
+
+impl Grant {
+    pub async fn redeem(&self, entra: &Entra, refresh_token: Option<&SecretString>) -> Result<Tokens, AuthError> {
+        let scope = entra.application_scope();
+        match self {
+            Self::Refresh(vault, slot) => {
+                let tokens = entra
+                    .refresh(refresh_token.ok_or_else(|| AuthError::SignInNeeded(entra.resource.clone()))?)
+                    .await?;
+                if let Some(successor) = tokens.refresh.clone() {
+                    let slot = slot.clone();
+                    let replace = vault.change(move |entries| {
+                        entries
+                            .iter_mut()
+                            .find(|entry| entry.slot == *slot)
+                            .map(|entry| entry.secret = successor.clone())
+                            .is_some()
+                    });
+                    // Entra keeps the saved token valid, so failing to replace it loses nothing.
+                    replace.await.ok();
+                }
+                Ok(tokens)
+            }
+            Self::ClientSecret(secret) => {
+                entra
+                    .redeem("client_credentials", &[("scope", &scope), ("client_secret", secret.expose_secret())])
+                    .await
+            }
+            Self::Certificate(certificate) => {
+                let assertion = certificate.assertion(entra)?;
+                let fields =
+                    [("scope", &*scope), ("client_assertion_type", JWT_ASSERTION), ("client_assertion", &assertion)];
+                entra.redeem("client_credentials", &fields).await
+            }
+            Self::AzureCli(cli) => cli.token(entra).await,
+        }
+    }
+}
+
+impl fmt::Debug for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Credential([hidden])")
     }
 }

@@ -1,11 +1,21 @@
 //! Sign-in: where an environment is, how to reach it, and how to get and keep its tokens.
 
+mod authenticator;
+mod authority;
+mod azure_cli;
+mod blocking;
+mod browser;
+mod certificate;
 mod cloud;
 mod connection_string;
 mod credential;
+mod device_code;
+mod discovery;
+mod entra;
 mod environment;
 mod error;
 mod files;
+mod key_store;
 mod network;
 mod pasted;
 mod profile;
@@ -13,12 +23,17 @@ mod refusal;
 mod settings;
 mod transport;
 mod trust;
+mod vault;
 
+pub use authenticator::{Authenticator, Prompt, SignedIn};
+pub use authority::{Authority, parse_challenge};
 pub use cloud::Cloud;
 pub use connection_string::{ConnectionString, ConnectionStringError};
 pub use credential::Credential;
+pub use discovery::Instance;
 pub use environment::{AddressError, Environment, ForeignLink};
 pub use error::AuthError;
+pub use key_store::KeyStore;
 pub use network::{Network, NetworkError};
 pub use profile::{Method, Profile, SAMPLE_CLIENT_ID};
 pub use refusal::{Refusal, explain_aadsts};

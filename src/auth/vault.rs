@@ -1,0 +1,161 @@
+//! Saved refresh tokens and secrets: one encrypted file, or memory where there is nowhere to keep its key.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use chacha20poly1305::aead::{Aead, Generate, KeyInit};
+use chacha20poly1305::{ChaCha20Poly1305, Key, Nonce};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+
+use super::{Authority, Environment, KeyStore, Method, blocking, files};
+use crate::home::Home;
+
+/// The file is this byte, a nonce, and the entries as encrypted JSON.
+const FORMAT: u8 = 1;
+const NONCE_BYTES: usize = 12;
+/// Long enough to type a keyring's password.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// One sign-in. Each environment has its own, so that a refusal or a sign-out in one leaves the others alone.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub slot: Slot,
+    /// The refresh token, client secret or PFX password.
+    #[serde(serialize_with = "expose", deserialize_with = "conceal")]
+    pub secret: SecretString,
+    /// For Global Discovery: the environments that it listed, each of which may use this sign-in once.
+    pub listed: Vec<Environment>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Slot {
+    pub resource: Environment,
+    pub authority: Authority,
+    pub client_id: String,
+    pub method: Method,
+    pub account: Option<String>,
+}
+
+/// Errors are phrases for the user.
+#[derive(Clone)]
+pub(super) struct Vault {
+    path: PathBuf,
+    pub key_store: Arc<dyn KeyStore>,
+    /// Entries that could not be written.
+    memory: Arc<Mutex<Vec<Entry>>>,
+}
+
+impl Vault {
+    pub fn new(home: &Home, key_store: Arc<dyn KeyStore>) -> Self {
+        Self { path: home.data.join("sign-ins.bin"), key_store, memory: Arc::default() }
+    }
+
+    /// Newest first. A file that cannot be read has none, which means signing in again.
+    pub async fn entries(&self) -> Vec<Entry> {
+        let saved = self.off_thread(Self::read).await.unwrap_or_default();
+        self.memory().iter().cloned().chain(saved).collect()
+    }
+
+    pub async fn check_key_store(&self) -> Result<(), String> {
+        self.off_thread(|vault| vault.cipher().map(drop)).await
+    }
+
+    /// After an error the entry is still held in memory.
+    pub async fn put(&self, entry: Entry) -> Result<(), String> {
+        let slot = entry.slot.clone();
+        self.memory().retain(|old| old.slot != slot);
+        let copy = entry.clone();
+        let saved = self.off_thread(move |vault| {
+            vault.rewrite(|entries| {
+                entries.retain(|old| old.slot != slot);
+                entries.insert(0, copy);
+            })
+        });
+        saved.await.inspect_err(|_| self.memory().insert(0, entry))
+    }
+
+    /// Applies `change` to the entries in memory and to those in the file. True if it returned true for either.
+    pub async fn change(&self, change: impl Fn(&mut Vec<Entry>) -> bool + Send + 'static) -> Result<bool, String> {
+        let in_memory = change(&mut self.memory());
+        let in_file = self.path.exists() && self.off_thread(move |vault| vault.rewrite(change)).await?;
+        Ok(in_memory || in_file)
+    }
+
+    /// Needs no key, so it works when the store is locked or gone.
+    pub async fn clear(&self) -> Result<bool, String> {
+        let in_memory = !std::mem::take(&mut *self.memory()).is_empty();
+        let in_file = self.path.exists();
+        if in_file {
+            self.off_thread(|vault| {
+                let _lock = files::lock(&vault.path).map_err(|error| vault.failed(error))?;
+                std::fs::remove_file(&vault.path).map_err(|error| vault.failed(error))
+            })
+            .await?;
+        }
+        Ok(in_memory || in_file)
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Vec<Entry>> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T, String> + Send + 'static,
+    ) -> Result<T, String> {
+        let vault = self.clone();
+        blocking::run(PATIENCE, move || work(&vault)).await.ok_or("the system's credential store did not answer")?
+    }
+
+    fn read(&self) -> Result<Vec<Entry>, String> {
+        let Some(bytes) = files::read_if_present(&self.path).map_err(|error| self.failed(error))? else {
+            return Ok(Vec::new());
+        };
+        Ok(self.cipher()?.and_then(|cipher| decrypt(&cipher, &bytes)).unwrap_or_default())
+    }
+
+    fn rewrite<T>(&self, change: impl FnOnce(&mut Vec<Entry>) -> T) -> Result<T, String> {
+        let _lock = files::lock(&self.path).map_err(|error| self.failed(error))?;
+        let mut entries = self.read()?;
+        let outcome = change(&mut entries);
+        let cipher = match self.cipher()? {
+            Some(cipher) => cipher,
+            None => {
+                let key = Key::generate();
+                self.key_store.set(&key)?;
+                ChaCha20Poly1305::new(&key)
+            }
+        };
+        let nonce = Nonce::generate();
+        let plain = serde_json::to_vec(&entries).map_err(|error| self.failed(error))?;
+        let sealed = cipher.encrypt(&nonce, plain.as_slice()).map_err(|error| self.failed(error))?;
+        files::replace(&self.path, &[&[FORMAT], &nonce[..], &sealed].concat()).map_err(|error| self.failed(error))?;
+        Ok(outcome)
+    }
+
+    fn cipher(&self) -> Result<Option<ChaCha20Poly1305>, String> {
+        // Some platforms' stores misbehave under concurrent calls.
+        static ONE_CALL_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_CALL_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(self.key_store.get()?.and_then(|key| ChaCha20Poly1305::new_from_slice(&key).ok()))
+    }
+
+    fn failed(&self, error: impl std::fmt::Display) -> String {
+        format!("{} could not be used ({error})", self.path.display())
+    }
+}
+
+fn decrypt(cipher: &ChaCha20Poly1305, file: &[u8]) -> Option<Vec<Entry>> {
+    let (nonce, sealed) = file.strip_prefix(&[FORMAT])?.split_first_chunk::<NONCE_BYTES>()?;
+    serde_json::from_slice(&cipher.decrypt(nonce.into(), sealed).ok()?).ok()
+}
+
+fn expose<S: serde::Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(secret.expose_secret())
+}
+
+fn conceal<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<SecretString, D::Error> {
+    String::deserialize(deserializer).map(Into::into)
+}
