@@ -1,3 +1,4 @@
 //! Every integration test, in one binary to keep linking cheap.
 
 mod demo_service;
+mod support;
