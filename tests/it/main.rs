@@ -1,4 +1,5 @@
 //! Every integration test, in one binary to keep linking cheap.
 
 mod demo_service;
+mod sign_in;
 mod support;
