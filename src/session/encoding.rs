@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rusqlite::Connection;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -42,15 +43,54 @@ pub fn version_in(slot: i64) -> Version {
     Version(slot as u32)
 }
 
-/// Appends a checksum. SQLite has none, and a flipped bit would otherwise show as a changed value.
-pub fn seal(mut blob: Vec<u8>) -> Vec<u8> {
-    blob.extend(crc32fast::hash(&blob).to_le_bytes());
+/// Appends a checksum. SQLite has none, and a flipped bit would otherwise show as a changed value. It also covers
+/// the blob's `slot`, so that a damaged key cannot pass one blob off as another.
+pub fn seal(slot: i64, mut blob: Vec<u8>) -> Vec<u8> {
+    blob.extend(checksum(slot, &blob));
     blob
 }
 
-pub fn unseal(column: ValueRef<'_>) -> Result<&[u8]> {
+pub fn unseal(slot: i64, column: ValueRef<'_>) -> Result<&[u8]> {
     match column.as_blob().ok().and_then(<[u8]>::split_last_chunk) {
-        Some((content, checksum)) if crc32fast::hash(content) == u32::from_le_bytes(*checksum) => Ok(content),
+        Some((content, stored)) if checksum(slot, content) == *stored => Ok(content),
         _ => Err(SessionError::damaged("stored rows do not match their checksum")),
     }
+}
+
+fn checksum(slot: i64, content: &[u8]) -> [u8; 4] {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&slot.to_le_bytes());
+    hasher.update(content);
+    hasher.finalize().to_le_bytes()
+}
+
+/// The checksum of the small tables that give the blobs their meaning.
+pub fn catalogue_checksum(connection: &Connection) -> rusqlite::Result<u32> {
+    let mut hasher = crc32fast::Hasher::new();
+    for statement in [
+        "SELECT environment, demo FROM session",
+        "SELECT * FROM trackers ORDER BY id",
+        "SELECT * FROM fetches ORDER BY tracker, number",
+    ] {
+        let mut query = connection.prepare_cached(statement)?;
+        let columns = query.column_count();
+        let mut rows = query.query(())?;
+        while let Some(row) = rows.next()? {
+            for column in 0..columns {
+                match row.get_ref(column)? {
+                    ValueRef::Integer(number) => hasher.update(&number.to_le_bytes()),
+                    ValueRef::Text(bytes) | ValueRef::Blob(bytes) => hasher.update(bytes),
+                    ValueRef::Null | ValueRef::Real(_) => {}
+                }
+                hasher.update(&[0x1f]);
+            }
+        }
+    }
+    Ok(hasher.finalize())
+}
+
+/// Ends every write to those tables.
+pub fn seal_catalogue(connection: &Connection) -> rusqlite::Result<()> {
+    let mut update = connection.prepare_cached("UPDATE session SET checksum = ?1 WHERE checksum != ?1")?;
+    update.execute([catalogue_checksum(connection)?]).map(drop)
 }

@@ -58,15 +58,16 @@ impl SessionError {
 
 impl From<rusqlite::Error> for SessionError {
     fn from(error: rusqlite::Error) -> Self {
-        use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
+        use rusqlite::Error::*;
         match (error.sqlite_error_code(), &error) {
             (Some(ErrorCode::DiskFull), _) => Self::DiskFull,
             (Some(ErrorCode::ReadOnly), _) => Self::ReadOnly,
             (Some(ErrorCode::DatabaseBusy), _) => Self::Busy,
-            (Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase), _)
-            | (_, FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..)) => {
-                Self::Damaged(error.to_string())
-            }
+            // `Unknown` is SQLite's plain error, as for a table or column that the file lacks.
+            (Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown), _)
+            | (_, FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..))
+            | (_, InvalidColumnName(_) | Utf8Error(..)) => Self::Damaged(error.to_string()),
+            (_, SqlInputError { msg, .. }) => Self::Damaged(msg.clone()),
             _ => Self::Sqlite(error),
         }
     }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use std::{fs, io};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use tempfile::TempPath;
 
-use super::encoding::{Json, json_column};
+use super::encoding::{Json, catalogue_checksum, json_column, seal_catalogue};
 use super::{Result, SessionError};
 use crate::auth::Environment;
 
@@ -43,7 +44,8 @@ impl Session {
                  PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {}",
                 include_str!("schema.sql")
             ))?;
-            connection.execute("INSERT INTO session VALUES (?, ?)", (Json(environment), demo))?;
+            connection.execute("INSERT INTO session VALUES (?, ?, 0)", (Json(environment), demo))?;
+            seal_catalogue(&connection)?;
             Ok(connection.execute_batch("COMMIT; PRAGMA journal_mode = WAL")?)
         })?;
         Self::open(path)
@@ -80,8 +82,15 @@ impl Session {
         connection.execute_batch(
             "PRAGMA trusted_schema = OFF; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000",
         )?;
-        let (environment, demo) = connection
-            .query_row("SELECT * FROM session", (), |row| Ok((json_column(row, "environment")?, row.get("demo")?)))?;
+        // The open query holds one state of the file while the checksum is taken.
+        let (environment, demo, intact) = connection.query_row("SELECT * FROM session", (), |row| {
+            let intact = row.get::<_, u32>("checksum")? == catalogue_checksum(&connection)?;
+            Ok((json_column(row, "environment")?, row.get("demo")?, intact))
+        })?;
+        if !intact {
+            return Err(SessionError::damaged("its list of trackers and fetches does not match its checksum"));
+        }
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         read_only |= connection.is_readonly("main")?;
         Ok(Self { connection, path, environment, demo, read_only })
     }
@@ -123,6 +132,12 @@ impl Session {
         Ok(Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?)
     }
 
+    /// Commits a write that may have changed a tracker or a fetch.
+    pub(super) fn commit(transaction: Transaction<'_>) -> Result<()> {
+        seal_catalogue(&transaction)?;
+        Ok(transaction.commit()?)
+    }
+
     /// Runs many small reads under one file lock, which is several times quicker. Keep it short: it holds back
     /// checkpoints.
     pub fn reading<T, E: From<SessionError>>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
@@ -152,13 +167,16 @@ pub(super) fn sidecar(path: &Path, suffix: &str) -> PathBuf {
 fn connect(path: &Path, read_only: bool) -> rusqlite::Result<(Connection, u32)> {
     let access = if read_only { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::SQLITE_OPEN_READ_WRITE };
     let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
-    let connection = if read_only && !sidecar(path, "-wal").exists() {
+    let has_log = sidecar(path, "-wal").exists();
+    let connection = if read_only && !has_log {
         // Otherwise SQLite wants to create its side files even to read.
         let encoded = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         Connection::open_with_flags(format!("file:{encoded}?immutable=1"), flags)?
     } else {
         Connection::open_with_flags(path, flags)?
     };
+    // Until the file has proved to be a sound session, closing must not move a log that was lying beside it into it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     connection.busy_timeout(WRITER_WAIT)?;
     connection.set_prepared_statement_cache_capacity(32);
     let application: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;

@@ -4,15 +4,14 @@
 //! in buckets instead, and a fetch rewrites each bucket that it touches once, when it is published.
 
 use itertools::Itertools;
-use rusqlite::OptionalExtension;
 use uuid::Uuid;
 
 use super::encoding::{seal, unseal};
-use super::{Result, Session};
+use super::{Result, Session, SessionError};
 use crate::model::{RowKey, TrackerId, Version};
 
 /// Two buckets fill one database page.
-pub(super) const BUCKET_HEADS: usize = 138;
+pub(super) const BUCKET_HEADS: usize = 137;
 const KEY_BYTES: usize = 24;
 const HEAD_BYTES: usize = KEY_BYTES + 5;
 
@@ -52,51 +51,76 @@ fn decode(bytes: &[u8; HEAD_BYTES]) -> Head {
 }
 
 pub(super) fn pack(heads: &[Head]) -> Vec<u8> {
-    let mut bucket = Vec::with_capacity(heads.len() * HEAD_BYTES + 4);
+    let mut bucket = Vec::with_capacity(heads.len() * HEAD_BYTES + 2 * KEY_BYTES + 4);
     for head in heads {
         bucket.extend(key_bytes(head.key));
         bucket.extend(head.version.0.to_le_bytes());
         bucket.push(head.presence as u8);
     }
-    seal(bucket)
+    bucket
 }
 
 pub(super) fn unpack(bucket: &[u8]) -> Vec<Head> {
     bucket.as_chunks().0.iter().map(decode).collect()
 }
 
-const COVERING: &str =
-    "SELECT first_key, bucket FROM heads WHERE tracker = ? AND first_key <= ? ORDER BY first_key DESC LIMIT 1";
-const FOLLOWING: &str =
-    "SELECT first_key, bucket FROM heads WHERE tracker = ? AND first_key > ? ORDER BY first_key LIMIT 1";
+type Key = [u8; KEY_BYTES];
+/// The first bucket starts here.
+const LOWEST: Key = [0; KEY_BYTES];
+/// The last bucket ends here, and holds this key too.
+const HIGHEST: Key = [u8::MAX; KEY_BYTES];
+
+/// The heads from `first` up to `end`. Its blob holds both bounds, so that a bucket which is missing from a damaged
+/// file is noticed, and its rows are not taken for new ones.
+struct Bucket {
+    first: Key,
+    end: Key,
+    heads: Vec<[u8; HEAD_BYTES]>,
+}
+
+impl Bucket {
+    fn covers(&self, key: &Key) -> bool {
+        self.first <= *key && (*key < self.end || self.end == HIGHEST)
+    }
+}
 
 /// Looks up published heads. It keeps the last bucket, so ask in key order.
 pub struct HeadReader<'s> {
     query: rusqlite::CachedStatement<'s>,
     tracker: TrackerId,
-    bucket: Vec<[u8; HEAD_BYTES]>,
+    bucket: Bucket,
 }
 
 impl HeadReader<'_> {
     pub fn get(&mut self, key: RowKey) -> Result<Option<Head>> {
         let wanted = key_bytes(key);
-        let wanted = wanted.as_slice();
-        let ends = self.bucket.first().zip(self.bucket.last());
-        if !ends.is_some_and(|(first, last)| (&first[..KEY_BYTES]..=&last[..KEY_BYTES]).contains(&wanted)) {
-            self.bucket.clear();
-            if let Some(row) = self.query.query((self.tracker.0, wanted))?.next()? {
-                self.bucket.extend_from_slice(unseal(row.get_ref(1)?)?.as_chunks().0);
-            }
+        let heads = &self.covering(&wanted)?.heads;
+        Ok(heads.binary_search_by(|head| head[..KEY_BYTES].cmp(&wanted)).ok().map(|index| decode(&heads[index])))
+    }
+
+    fn covering(&mut self, key: &Key) -> Result<&Bucket> {
+        let Self { query, tracker, bucket } = self;
+        if bucket.covers(key) {
+            return Ok(bucket);
         }
-        let found = self.bucket.binary_search_by(|head| head[..KEY_BYTES].cmp(wanted));
-        Ok(found.ok().map(|index| decode(&self.bucket[index])))
+        if let Some(row) = query.query((tracker.0, key))?.next()?
+            && let Some((rest, end)) = unseal(tracker.0.into(), row.get_ref(0)?)?.split_last_chunk()
+            && let Some((heads, first)) = rest.split_last_chunk()
+        {
+            (bucket.first, bucket.end) = (*first, *end);
+            heads.as_chunks().0.clone_into(&mut bucket.heads);
+        }
+        bucket.covers(key).then_some(&*bucket).ok_or_else(|| SessionError::damaged("a part of its index is missing"))
     }
 }
 
 impl Session {
     /// Wrap a run of lookups in [`Session::reading`].
     pub fn heads(&self, tracker: TrackerId) -> Result<HeadReader<'_>> {
-        Ok(HeadReader { query: self.connection.prepare_cached(COVERING)?, tracker, bucket: Vec::new() })
+        let query = self.connection.prepare_cached(
+            "SELECT bucket FROM heads WHERE tracker = ? AND first_key <= ? ORDER BY first_key DESC LIMIT 1",
+        )?;
+        Ok(HeadReader { query, tracker, bucket: Bucket { first: LOWEST, end: LOWEST, heads: Vec::new() } })
     }
 
     /// The heads of one GUID. An elastic table can hold it in several partitions.
@@ -107,58 +131,61 @@ impl Session {
 
     /// Every head from `start` on, in key order, in bounded memory and with no lock held between buckets.
     pub fn heads_from(&self, tracker: TrackerId, start: RowKey) -> impl Iterator<Item = Result<Head>> + '_ {
-        let mut next = Some((COVERING, key_bytes(start).to_vec()));
+        let mut next = Some(key_bytes(start));
         let buckets = std::iter::from_fn(move || {
-            let (statement, key) = next.take()?;
-            let bucket = self.bucket(statement, tracker, &key).transpose()?;
-            Some(bucket.map(|(first_key, heads)| {
-                next = Some((FOLLOWING, first_key));
-                heads
+            let from = next.take()?;
+            Some(self.bucket(tracker, &from).map(|Bucket { end, heads, .. }| {
+                next = (end != HIGHEST).then_some(end);
+                heads.into_iter().filter(move |head| head[..KEY_BYTES] >= from[..]).map(|head| decode(&head))
             }))
         });
-        buckets.flatten_ok().filter_ok(move |head| head.key >= start)
+        buckets.flatten_ok()
     }
 
-    fn bucket(&self, statement: &str, tracker: TrackerId, key: &[u8]) -> Result<Option<(Vec<u8>, Vec<Head>)>> {
-        let mut query = self.connection.prepare_cached(statement)?;
-        let mut rows = query.query((tracker.0, key))?;
-        rows.next()?.map(|row| Ok((row.get(0)?, unpack(unseal(row.get_ref(1)?)?)))).transpose()
+    fn bucket(&self, tracker: TrackerId, key: &Key) -> Result<Bucket> {
+        let mut reader = self.heads(tracker)?;
+        reader.covering(key)?;
+        Ok(reader.bucket)
+    }
+
+    fn save_bucket(&self, tracker: TrackerId, first: Key, end: Key, heads: &[Head]) -> Result<()> {
+        let mut bucket = pack(heads);
+        bucket.extend_from_slice([first, end].as_flattened());
+        self.connection
+            .prepare_cached("INSERT INTO heads VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bucket = excluded.bucket")?
+            .execute((tracker.0, first, seal(tracker.0.into(), bucket)))?;
+        Ok(())
+    }
+
+    /// Gives a new tracker one empty bucket for all keys.
+    pub(super) fn start_heads(&self, tracker: TrackerId) -> Result<()> {
+        self.save_bucket(tracker, LOWEST, HIGHEST, &[])
     }
 
     /// Merges heads, sorted and one to a key, into the index.
     pub(super) fn merge_heads(&self, tracker: TrackerId, newer: impl Iterator<Item = Head>) -> Result<()> {
         let mut newer = newer.peekable();
-        let mut following = self
-            .connection
-            .prepare_cached("SELECT first_key FROM heads WHERE tracker = ? AND first_key > ? ORDER BY 1")?;
-        let mut save = self
-            .connection
-            .prepare_cached("INSERT INTO heads VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bucket = excluded.bucket")?;
         while let Some(next) = newer.peek() {
-            // The first bucket's key is empty, so some bucket covers every key.
-            let (first_key, older) = self.bucket(COVERING, tracker, &key_bytes(next.key))?.unwrap_or_default();
-            let end: Option<Vec<u8>> = following.query_row((tracker.0, &first_key), |row| row.get(0)).optional()?;
-            let within =
-                newer.peeking_take_while(|head| end.as_deref().is_none_or(|end| &key_bytes(head.key)[..] < end));
-            let merged = older.into_iter().merge_join_by(within, |old, new| old.key.cmp(&new.key));
+            let bucket = self.bucket(tracker, &key_bytes(next.key))?;
+            let within = newer.peeking_take_while(|head| bucket.covers(&key_bytes(head.key)));
+            let merged = bucket.heads.iter().map(decode).merge_join_by(within, |old, new| old.key.cmp(&new.key));
 
-            let mut first_key = Some(first_key);
-            let mut save_bucket = |heads: &[Head]| {
-                let key = first_key.take().unwrap_or_else(|| key_bytes(heads[0].key).to_vec());
-                save.execute((tracker.0, key, pack(heads)))
+            let mut first = bucket.first;
+            let mut split_off = |pending: &mut Vec<Head>, count: usize| {
+                let end = pending.get(count).map_or(bucket.end, |head| key_bytes(head.key));
+                self.save_bucket(tracker, std::mem::replace(&mut first, end), end, pending.drain(..count).as_slice())
             };
             let mut pending = Vec::new();
             for pair in merged {
                 pending.push(pair.reduce(|_, new| new));
                 if pending.len() == 2 * BUCKET_HEADS {
-                    save_bucket(&pending[..BUCKET_HEADS])?;
-                    pending.drain(..BUCKET_HEADS);
+                    split_off(&mut pending, BUCKET_HEADS)?;
                 }
             }
             // An even split, so that the next insertion does not split off a bucket of one.
-            let parts = pending.len().div_ceil(BUCKET_HEADS).max(1);
-            for heads in pending.chunks(pending.len().div_ceil(parts).max(1)) {
-                save_bucket(heads)?;
+            for parts in (1..=pending.len().div_ceil(BUCKET_HEADS)).rev() {
+                let count = pending.len() / parts;
+                split_off(&mut pending, count)?;
             }
         }
         Ok(())

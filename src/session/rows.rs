@@ -41,7 +41,7 @@ impl BlockWriter {
         let mut packed = Vec::with_capacity(length + 8);
         packed.extend((self.open.len() as u32).to_le_bytes());
         packed.extend_from_slice(&self.scratch[..length]);
-        self.closed.push((first, seal(packed)));
+        self.closed.push((first, packed));
         self.open.clear();
     }
 
@@ -49,7 +49,8 @@ impl BlockWriter {
         self.close_block();
         let mut insert = session.connection.prepare_cached("INSERT INTO row_blocks VALUES (?, ?)")?;
         for (first, block) in self.closed {
-            insert.execute((slot(tracker, first), block))?;
+            let slot = slot(tracker, first);
+            insert.execute((slot, seal(slot, block)))?;
         }
         Ok(())
     }
@@ -117,7 +118,8 @@ impl RowReader<'_> {
         if !self.block.holds(version) {
             let mut rows = self.query.query((slot(self.tracker, Version(0)), slot(self.tracker, version)))?;
             if let Some(row) = rows.next()? {
-                self.block.unpack(version_in(row.get(0)?), unseal(row.get_ref(1)?)?)?;
+                let slot = row.get(0)?;
+                self.block.unpack(version_in(slot), unseal(slot, row.get_ref(1)?)?)?;
             }
         }
         if !self.block.holds(version) {
@@ -175,17 +177,22 @@ impl Session {
         let mut left = slots(tracker, versions);
         left.start = self.slot_covering("row_blocks", tracker, versions.start)?;
         let (mut block, mut packed) = (Block::default(), Vec::new());
-        loop {
+        while !left.is_empty() {
             let places = self.load_blocks(&left, &mut packed)?;
-            let Some((last, _)) = places.last() else { return Ok(()) };
-            left.start = last + 1;
+            let missing = || SessionError::damaged("a row is missing");
+            places.first().ok_or_else(missing)?;
             for (slot, place) in places {
+                if slot != left.start {
+                    return Err(missing().into());
+                }
                 block.unpack(version_in(slot), &packed[place])?;
+                left.start += block.ends.len().max(1) as i64;
                 if visit(&block)?.is_break() {
                     return Ok(());
                 }
             }
         }
+        Ok(())
     }
 
     /// Fills `packed` with the first blocks among `slots`, and says where each lies in it.
@@ -198,9 +205,9 @@ impl Session {
         while packed.len() < SCAN_BYTES
             && let Some(row) = rows.next()?
         {
-            let start = packed.len();
-            packed.extend_from_slice(unseal(row.get_ref(1)?)?);
-            places.push((row.get(0)?, start..packed.len()));
+            let (slot, start) = (row.get(0)?, packed.len());
+            packed.extend_from_slice(unseal(slot, row.get_ref(1)?)?);
+            places.push((slot, start..packed.len()));
         }
         Ok(places)
     }
@@ -210,6 +217,8 @@ impl Session {
         let statement = format!("SELECT max(slot) FROM {table} WHERE slot BETWEEN ? AND ?");
         let bounds = (slot(tracker, Version(0)), slot(tracker, version));
         let found: Option<i64> = self.connection.prepare_cached(&statement)?.query_row(bounds, |row| row.get(0))?;
-        found.ok_or_else(|| SessionError::damaged("a row is missing"))
+        found
+            .filter(|slot| (bounds.0..=bounds.1).contains(slot))
+            .ok_or_else(|| SessionError::damaged("a row is missing"))
     }
 }

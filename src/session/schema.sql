@@ -1,7 +1,9 @@
 -- Format 1. docs/session-format.md describes the blobs.
 CREATE TABLE session (
     environment TEXT NOT NULL,
-    demo        INTEGER NOT NULL
+    demo        INTEGER NOT NULL,
+    -- Of the two columns above, trackers and fetches.
+    checksum    INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE trackers (

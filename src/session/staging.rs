@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::encoding::{Json, slot, slots, unseal};
+use super::encoding::{Json, seal, slot, slots, unseal};
 use super::heads::{BUCKET_HEADS, pack, unpack};
 use super::rows::BlockWriter;
 use super::{Head, Lease, Presence, Result, Session, SessionError, Verdicts};
@@ -120,7 +120,8 @@ impl Staging {
             }
             let mut insert = session.connection.prepare_cached("INSERT INTO staged_heads VALUES (?, ?, ?)")?;
             for (part, heads) in (0..).zip(page.heads.chunks(BUCKET_HEADS)) {
-                insert.execute((slot(tracker, self.next), part, pack(heads)))?;
+                let run = slot(tracker, self.next);
+                insert.execute((run, part, seal(run, pack(heads))))?;
             }
             if let Some(bookmark) = bookmark {
                 let update = "UPDATE trackers SET bookmark = ? WHERE id = ?";
@@ -153,7 +154,7 @@ impl Staging {
         let _turn = self.lease.turn();
         let transaction = self.session.writing()?;
         let written = write(&self.session)?;
-        transaction.commit()?;
+        Session::commit(transaction)?;
         Ok(written)
     }
 
@@ -171,7 +172,7 @@ impl Staging {
         let load = |run: i64, part: u32| -> Result<Option<Vec<Head>>> {
             let mut query = connection.prepare_cached("SELECT bucket FROM staged_heads WHERE run = ? AND part = ?")?;
             let mut rows = query.query((run, part))?;
-            rows.next()?.map(|row| Ok(unpack(unseal(row.get_ref(0)?)?))).transpose()
+            rows.next()?.map(|row| Ok(unpack(unseal(run, row.get_ref(0)?)?))).transpose()
         };
         let failure = RefCell::new(None);
         let load = &|run, part| load(run, part).unwrap_or_else(|error| failure.replace(Some(error)).and(None));

@@ -73,7 +73,8 @@ impl Session {
             ),
             read_tracker,
         )?;
-        transaction.commit()?;
+        self.start_heads(tracker.id)?;
+        Session::commit(transaction)?;
         Ok(tracker)
     }
 
@@ -84,8 +85,9 @@ impl Session {
         let unfinished = "DELETE FROM trackers WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM fetches WHERE tracker = ?1)";
         if transaction.execute(unfinished, [id.0])? > 0 {
             self.delete_staged(id, Version::FIRST, 0)?;
+            transaction.execute("DELETE FROM heads WHERE tracker = ?", [id.0])?;
         }
-        Ok(transaction.commit()?)
+        Session::commit(transaction)
     }
 
     /// Re-judges the tracker's whole history.
@@ -93,7 +95,7 @@ impl Session {
         let transaction = self.writing()?;
         transaction.execute("UPDATE trackers SET compared = ? WHERE id = ?", (compared.as_bytes(), id.0))?;
         self.cache_counts(&self.history(self.tracker(id)?)?)?;
-        transaction.commit()?;
+        Session::commit(transaction)?;
         self.checkpoint();
         Ok(())
     }
@@ -117,7 +119,7 @@ impl Session {
     pub(super) fn write_one(&self, statement: &str, parameters: impl rusqlite::Params) -> Result<()> {
         let transaction = self.writing()?;
         transaction.execute(statement, parameters)?;
-        transaction.commit()?;
+        Session::commit(transaction)?;
         self.checkpoint();
         Ok(())
     }
