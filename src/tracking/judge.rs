@@ -11,6 +11,8 @@ use crate::model::{Arrival, Batch, Entry, Etag, Exchange, FetchKind, History, Ro
 use crate::session::{Bookmark, Presence, Result, StagedPage, Staging, VersionSet};
 
 const DELETIONS_PER_PAGE: usize = 5000;
+/// Each takes a request, so a mass deletion is checked only where its GUIDs are known to be in several partitions.
+const ELASTIC_DELETIONS_CHECKED: usize = 200;
 
 pub struct Judge {
     pub staging: Staging,
@@ -22,6 +24,9 @@ pub struct Judge {
     /// Versions of the last fetch that the feed is expected to send again.
     due_again: VersionSet,
     may_be_unsettled: bool,
+    elastic_deletions: usize,
+    /// Rows that the feed did not return. They are looked up only because a deletion may have meant them.
+    bystanders: HashSet<RowKey>,
     /// Versions from here on are dvdelta's own reads, so a deletion among them is certain.
     settled_from: Option<Version>,
 }
@@ -46,6 +51,8 @@ impl Judge {
             met: VersionSet::default(),
             due_again,
             may_be_unsettled: false,
+            elastic_deletions: 0,
+            bystanders: HashSet::new(),
             settled_from: None,
         })
     }
@@ -83,8 +90,8 @@ impl Judge {
     }
 
     /// An elastic table's deletion may not name its partition. It then stands for each held row of that GUID, and
-    /// is doubtful where there are several.
-    fn entries_of<'b>(&self, batch: &'b Batch) -> Result<(Vec<Entry<'b>>, HashSet<Uuid>)> {
+    /// is doubtful: it may also mean a row that came and went between two fetches.
+    fn entries_of<'b>(&mut self, batch: &'b Batch) -> Result<(Vec<Entry<'b>>, HashSet<Uuid>)> {
         let tracker = &self.staging.history().tracker;
         let is_elastic = tracker.layout.partition_column().is_some();
         let (mut entries, mut doubtful) = (Vec::with_capacity(batch.len()), HashSet::new());
@@ -95,7 +102,8 @@ impl Judge {
             }
             let heads = self.staging.session().heads_of(tracker.id, entry.key.id)?;
             let live = heads.iter().filter(|head| head.presence == Presence::Live).map(|head| head.key).collect_vec();
-            if heads.len() > 1 {
+            self.elastic_deletions += 1;
+            if heads.len() > 1 || self.elastic_deletions <= ELASTIC_DELETIONS_CHECKED {
                 doubtful.insert(entry.key.id);
             }
             let keys = if live.is_empty() { vec![heads.first().map_or(entry.key, |head| head.key)] } else { live };
@@ -116,7 +124,8 @@ impl Judge {
         let differs = !found.differing.is_empty();
         let (arrival, listed) = match (entry.row, live, found.head) {
             (Some(_), Some(_), _) => {
-                (Arrival::Again, is_feed || differs || (self.kind == FetchKind::Poll && found.etag == Etag::Moved))
+                let returned = is_feed && !self.bystanders.contains(&entry.key);
+                (Arrival::Again, returned || differs || (self.kind == FetchKind::Poll && found.etag == Etag::Moved))
             }
             (Some(_), None, None) if !whole && is_feed => (Arrival::Unplaced, true),
             (Some(_), None, head) => (Arrival::New, whole || head.is_some()),
@@ -165,6 +174,9 @@ impl Judge {
         let mut rows = self.staging.session().rows(tracker.id)?;
         let mut unsettled = Vec::new();
         for copies in self.staging.unsettled()? {
+            if copies.iter().all(|copy| copy.presence == Presence::Doubtful) {
+                self.bystanders.insert(copies[0].key);
+            }
             let mut with_values = None;
             for copy in &copies {
                 with_values = with_values.or(match rows.get(copy.version)? {

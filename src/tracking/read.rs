@@ -11,7 +11,7 @@ use super::judge::Judge;
 use super::progress::{Gauge, Phase};
 use super::{Result, TrackingError};
 use crate::background::{blocking, joined};
-use crate::dataverse::{Client, Page, Query, Reading};
+use crate::dataverse::{Client, DataverseError, Page, Query, Reading};
 use crate::model::{Batch, Cursor, Fetch, FetchKind, History, RowKey, TrackerId};
 use crate::session::{self, Lease, Publication, Staging};
 
@@ -70,7 +70,7 @@ impl Run {
     pub async fn read(&self, kind: FetchKind, reading: Reading, link: &str) -> Result<Draft> {
         let judge = self.draft(kind).await?.judge;
         let mut query = Query::new(&judge.staging.history().tracker, reading);
-        let had_labels = query.labels;
+        let (had_labels, usual_page_size) = (query.labels, query.page_size);
         let (mut judge, mut resume_at) = with_judge(judge, Judge::resume).await?;
         loop {
             let resumed = resume_at.is_some();
@@ -90,6 +90,7 @@ impl Run {
                 Ok(_) if query.labels => query.labels = false,
                 Ok(_) => (query.labels, failure) = (had_labels, Some(TrackingError::NoDeltaLink)),
                 Err(error) if resumed && error.condemns_link() => {}
+                Err(TrackingError::Dataverse(DataverseError::ForeignLink(_))) if resumed => {}
                 Err(TrackingError::Dataverse(error)) => match error.smaller_page_size(query.page_size) {
                     Some(smaller) => query.page_size = smaller,
                     None => return Err(error.into()),
@@ -97,6 +98,8 @@ impl Run {
                 Err(error) => return Err(error),
             }
             let Query { page_size, labels, .. } = query;
+            // A baseline must resume at the size that it began with. One oversized delta must not slow all later ones.
+            let page_size = if kind == FetchKind::Baseline { page_size } else { usual_page_size };
             let start_over =
                 move |judge: &mut Judge| judge.restart().and_then(|()| judge.staging.adapt(page_size, labels));
             judge = with_judge(judge, start_over).await?.0;

@@ -3,3 +3,4 @@
 mod demo_service;
 mod sign_in;
 mod support;
+mod verdicts;
