@@ -5,6 +5,7 @@ mod background;
 pub mod dataverse;
 pub mod demo;
 pub mod home;
+pub mod insight;
 pub mod model;
 pub mod problem;
 pub mod session;

@@ -1,5 +1,6 @@
 //! The Dataverse Web API client. It sends GET requests and nothing else.
 
+mod audit;
 mod cache;
 mod client;
 mod error;
@@ -13,6 +14,7 @@ mod retry;
 mod token;
 mod wire;
 
+pub use audit::{Audit, AuditEntry, AuditedValue};
 pub use cache::TableCache;
 pub use client::Client;
 pub use error::DataverseError;

@@ -87,7 +87,11 @@ impl Computed {
 impl Column {
     /// Whether every write changes this column, so that comparing it would leave no row unchanged.
     pub fn is_bookkeeping(&self) -> bool {
-        matches!(self.logical_name.as_str(), "modifiedon" | "modifiedby" | "modifiedonbehalfby" | "versionnumber")
+        Self::is_bookkeeping_name(&self.logical_name)
+    }
+
+    pub(super) fn is_bookkeeping_name(logical_name: &str) -> bool {
+        matches!(logical_name, "modifiedon" | "modifiedby" | "modifiedonbehalfby" | "versionnumber")
     }
 
     /// Files and images are fetched only when asked for by name.

@@ -3,6 +3,7 @@
 mod changes;
 mod encoding;
 mod error;
+mod events;
 mod fetches;
 mod file;
 mod heads;
@@ -17,6 +18,7 @@ mod verdicts;
 
 pub use changes::ChangeReader;
 pub use error::SessionError;
+pub use events::EventWriter;
 pub use file::{EXTENSION, Session};
 pub use heads::{Head, HeadReader, Presence};
 pub use lease::Lease;

@@ -72,3 +72,12 @@ CREATE TABLE requests (
     request_id TEXT
 ) STRICT;
 CREATE INDEX requests_of_fetch ON requests (tracker, fetch);
+
+-- Imported Service Bus and webhook messages. digest is of a message's content, whatever its formatting.
+CREATE TABLE events (
+    table_name TEXT NOT NULL,
+    row_id     BLOB NOT NULL,
+    digest     BLOB NOT NULL,
+    event      TEXT NOT NULL,
+    UNIQUE (table_name, row_id, digest)
+) STRICT;

@@ -1,0 +1,158 @@
+//! Finding the groups of rows that came back together. `docs/insights.md` gives the method and its measured rates.
+
+mod census;
+mod chance;
+mod choose;
+
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use self::census::{Census, Tally};
+use self::choose::{Choice, TINY_TABLE, choose};
+use crate::model::text::{count, grouped};
+use crate::model::{Fetch, FetchKind, History, Row, Value};
+use crate::session::{Result, Session};
+
+/// Rows that share a value and came back together, or a whole table that did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Cascade {
+    /// The tracker's name.
+    pub table: String,
+    pub fetch: u32,
+    /// A Web API property name. `None` for a whole-table touch.
+    pub column: Option<String>,
+    /// JSON text, as the service sent it.
+    #[serde(serialize_with = "as_json")]
+    pub value: Option<String>,
+    /// Set where the group lies within one F&O company.
+    pub company: Option<String>,
+    pub returned: u64,
+    pub total: u64,
+    pub unchanged: u64,
+    pub others_returned: u64,
+    pub others_total: u64,
+    /// Too few rows to rule chance out.
+    pub weak: bool,
+    /// "Payment terms = Net30 in usmf".
+    #[serde(skip)]
+    description: String,
+    /// Each column and JSON token that a row of the group has.
+    #[serde(skip)]
+    conditions: Vec<(usize, String)>,
+}
+
+fn as_json<S: Serializer>(token: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    let raw = token.as_deref().map(serde_json::from_str::<&RawValue>).transpose();
+    raw.map_err(serde::ser::Error::custom)?.serialize(serializer)
+}
+
+impl Cascade {
+    /// "likely cascade: Customer group = Gold".
+    pub fn short(&self) -> String {
+        let certainty = if self.weak { "possible" } else { "likely" };
+        match self.column {
+            Some(_) => format!("{certainty} cascade: {}", self.description),
+            None => format!("{certainty} whole-table touch"),
+        }
+    }
+
+    /// The evidence, and what it suggests.
+    pub fn sentence(&self) -> String {
+        let share = format!("{} of {}", grouped(self.returned), count(self.total, "row"));
+        let (evidence, cause) = match self.column {
+            Some(_) => (
+                format!(
+                    "{share} with {} came back; {} of {} did.",
+                    self.description,
+                    grouped(self.others_returned),
+                    count(self.others_total, "other")
+                ),
+                "an edit to something that they share, such as a row of a joined table",
+            ),
+            None => (
+                format!("{share} in the table came back, {} of them unchanged.", grouped(self.unchanged)),
+                "a job that saved every row, or an edit to something that they all share",
+            ),
+        };
+        match self.weak {
+            true => format!("{evidence} That fits {cause}, but with so few rows it may be chance."),
+            false => format!("{evidence} The likely cause is {cause}."),
+        }
+    }
+
+    pub(super) fn holds(&self, row: Row<'_>) -> bool {
+        self.conditions.iter().all(|(column, token)| row.cell(*column).value.json() == token)
+    }
+
+    /// The column and value that mark the group. `None` for a whole-table touch.
+    pub(super) fn mark(&self) -> Option<(usize, Value<'_>)> {
+        self.conditions.first().map(|(column, token)| (*column, Value::from_json(token)))
+    }
+
+    fn of_tally(history: &History, fetch: &Fetch, tally: Tally, table: Tally, weak: bool) -> Self {
+        Self {
+            table: history.tracker.name.clone(),
+            fetch: fetch.number,
+            column: None,
+            value: None,
+            company: None,
+            returned: tally.returned(),
+            total: tally.total(),
+            unchanged: tally.unchanged,
+            others_returned: table.returned().saturating_sub(tally.returned()),
+            others_total: table.total().saturating_sub(tally.total()),
+            weak,
+            description: String::new(),
+            conditions: Vec::new(),
+        }
+    }
+}
+
+fn is_nearly_all(part: u64, whole: u64) -> bool {
+    part * 10 >= whole * 9
+}
+
+/// Strongest first. Only a feed's fetch on a whole snapshot can have any.
+pub fn find_cascades(session: &Session, history: &History, fetch: &Fetch) -> Result<Vec<Cascade>> {
+    if fetch.counts.unchanged < 2 || !fetch.whole || !matches!(fetch.kind, FetchKind::Delta | FetchKind::Poll) {
+        return Ok(Vec::new());
+    }
+    let tracker = &history.tracker;
+    let verdicts = session.verdicts(tracker, fetch)?;
+    let table = Tally::of_table(tracker, fetch, &verdicts);
+    if table.unchanged < 2 {
+        return Ok(Vec::new());
+    }
+    let touch =
+        table.came_back_together().then(|| Cascade::of_tally(history, fetch, table, table, table.held() <= TINY_TABLE));
+    if touch.is_some() && table.stayed == 0 {
+        return Ok(Vec::from_iter(touch));
+    }
+    // When nearly every row came back, only one group that holds nearly all of them says more.
+    let least_share = if touch.is_some() { 0.9 } else { 0.0 };
+    let mut census = Census::draw(session, tracker, &verdicts, table.unchanged, least_share)?;
+    census.count(session, tracker, fetch, &verdicts)?;
+
+    let (layout, mut rows) = (&tracker.layout, session.rows(tracker.id)?);
+    let mut cascades = Vec::new();
+    for Choice { group, weak } in choose(&census, table, layout) {
+        let group = &census.groups[group];
+        let row = rows.row(census.sample[group.sampled[0] as usize])?;
+        let (column, cell) = (&layout.columns[group.column], row.cell(group.column));
+        let company_column = layout.company_column().filter(|_| group.company.is_some());
+        let company = company_column.and_then(|column| row.cell(column).value.text());
+        // Only a value that other companies have too needs its company to say which rows are meant.
+        let narrowing = company_column.filter(|_| group.parent.is_some());
+        let within = narrowing.and(company.as_ref()).map(|company| format!(" in {company}")).unwrap_or_default();
+        let conditions = std::iter::once(group.column).chain(narrowing);
+        cascades.push(Cascade {
+            column: Some(column.property.clone()),
+            value: Some(cell.value.json().to_owned()),
+            company: company.map(Into::into),
+            description: format!("{} = {}{within}", column.display_name, cell.shown_in(column).unwrap_or_default()),
+            conditions: conditions.map(|column| (column, row.cell(column).value.json().to_owned())).collect(),
+            ..Cascade::of_tally(history, fetch, group.tally, table, weak)
+        });
+    }
+    Ok(if cascades.is_empty() { Vec::from_iter(touch) } else { cascades })
+}

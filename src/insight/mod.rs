@@ -1,0 +1,14 @@
+//! Explanations drawn from a session: why a row came back, and what the fetches add up to.
+
+mod cascade;
+mod messages;
+mod net;
+mod reason;
+mod report;
+mod stamps;
+
+pub use cascade::{Cascade, find_cascades};
+pub use messages::{EventError, Imported, MESSAGE_FILE_LIMIT, import_events};
+pub use net::{NetChange, net_changes};
+pub use reason::{Explainer, Reason};
+pub use report::{Focus, Insights, Line, Section};

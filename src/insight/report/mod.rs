@@ -1,0 +1,158 @@
+//! What the fetches add up to.
+
+mod focus;
+mod gather;
+mod returning;
+mod survey;
+mod words;
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use uuid::Uuid;
+
+pub use self::focus::Focus;
+pub use self::words::{Line, Section};
+use super::Cascade;
+use crate::model::{Counts, History};
+use crate::session::{Result, Session};
+
+/// The longest that a list gets where it could otherwise grow with the table.
+const TOP: usize = 10;
+
+/// Each list is busiest or strongest first, except `fetches`, which is oldest first.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Insights {
+    pub counts: Counts,
+    fetches: Vec<Entry<FetchShare>>,
+    /// Differences in the compared columns of updated rows.
+    columns: Vec<Entry<ColumnName>>,
+    /// Differences in the ignored columns of unchanged rows.
+    ignored_columns: Vec<Entry<ColumnName>>,
+    column_sets: Vec<Entry<ColumnNames>>,
+    pub cascades: Vec<Cascade>,
+    returning_rows: Vec<Entry<ReturningRow>>,
+    users: Vec<Entry<Modifier>>,
+    modifiedon_poll_would_miss: Vec<Entry<Because>>,
+    missed_by_feed: Vec<Entry<InFetch>>,
+    /// Present for each table that has imported messages.
+    messages: Vec<Messages>,
+    /// Trackers whose snapshot was partial in some fetch, for which no cascade or missed row is claimed.
+    partial: Vec<String>,
+    #[serde(skip)]
+    cascade_lines: Vec<Line>,
+    #[serde(skip)]
+    kind_lines: Vec<Line>,
+}
+
+/// A number of one tracker's changes that have something in common.
+#[derive(Clone, Debug, Serialize)]
+struct Entry<T> {
+    table: String,
+    #[serde(flatten)]
+    subject: T,
+    changes: u64,
+    #[serde(skip)]
+    line: Line,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct FetchShare {
+    fetch: u32,
+    fetched_at: Timestamp,
+    unchanged: u64,
+    percent_unchanged: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct InFetch {
+    fetch: u32,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct ColumnName {
+    column: String,
+    #[serde(skip)]
+    is_bookkeeping: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct ColumnNames {
+    columns: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct ReturningRow {
+    id: Uuid,
+    name: Option<String>,
+    unchanged: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Modifier {
+    user: Uuid,
+    name: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Because {
+    because: survey::PollMiss,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Messages {
+    table: String,
+    /// Messages that wrote a row within the time of the fetches.
+    events: u64,
+    /// Those from before or after it.
+    events_outside_fetches: u64,
+    events_not_returned: u64,
+    /// The oldest few of those.
+    not_returned: Vec<UnreturnedEvent>,
+    rows_without_event: u64,
+    #[serde(skip)]
+    lines: Vec<Line>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct UnreturnedEvent {
+    id: Uuid,
+    at: Timestamp,
+    message: String,
+}
+
+impl Insights {
+    /// Over one fetch of each tracker that has it, or over all fetches.
+    pub fn gather(session: &Session, histories: &[History], fetch: Option<u32>) -> Result<Self> {
+        let has_it = |history: &&History| history.fetch(fetch.unwrap_or(0)).is_some();
+        if let Some(first) = histories.first().filter(|_| fetch.is_some() && !histories.iter().any(|one| has_it(&one)))
+        {
+            Session::select_fetch(first, fetch)?;
+        }
+        let mut insights = Self::default();
+        for history in histories.iter().filter(has_it) {
+            gather::Gathering { session, history, fetch, names_table: histories.len() > 1 }.add_to(&mut insights)?;
+        }
+        insights.fetches.sort_by_key(|entry| entry.subject.fetched_at);
+        insights.cascades.sort_by_key(|cascade| (cascade.weak, Reverse(cascade.unchanged)));
+        insights.cascade_lines.sort_by_key(|line| Reverse(line.count));
+        insights.ignored_columns.sort_by_key(|entry| (entry.subject.is_bookkeeping, Reverse(entry.changes)));
+        busiest_first(&mut insights.columns);
+        busiest_first(&mut insights.column_sets);
+        busiest_first(&mut insights.returning_rows);
+        busiest_first(&mut insights.users);
+        busiest_first(&mut insights.modifiedon_poll_would_miss);
+        busiest_first(&mut insights.missed_by_feed);
+        Ok(insights)
+    }
+
+    /// The percentage of unchanged rows in each fetch, oldest first.
+    pub fn unchanged_shares(&self) -> Vec<u64> {
+        self.fetches.iter().map(|entry| entry.subject.percent_unchanged).collect()
+    }
+}
+
+fn busiest_first<T>(entries: &mut [Entry<T>]) {
+    entries.sort_by_key(|entry| Reverse(entry.changes));
+}
