@@ -98,8 +98,9 @@ impl Pages {
                 .map_err(|error| DataverseError::from_json(&error, reply.request_id.clone()))
         })
         .await?;
-        // Taking `{}` for an empty table would call every row deleted.
-        if self.needs_rows_array && !page.has_rows_array {
+        // Taking `{}` for an empty table would call every row deleted. Only a delta's first page may be that bare.
+        let is_bare = page.next_link.is_none() && page.delta_link.is_none();
+        if !page.has_rows_array && (self.needs_rows_array || (is_bare && !self.seen.is_empty())) {
             return Err(DataverseError::Unreadable { why: "it has no list of rows".into(), request_id });
         }
         Ok((page, request_id))

@@ -103,6 +103,7 @@ fn can_go_on_after(error: &TrackingError) -> bool {
     error.is_passing()
         || error.remedy() == Some(Remedy::SignIn)
         || matches!(error, TrackingError::Cancelled | TrackingError::Session(_))
+        || matches!(error, TrackingError::Dataverse(DataverseError::SignIn(_)))
         || matches!(error, TrackingError::Dataverse(DataverseError::Refused(refusal)) if refusal.status >= 500)
 }
 
