@@ -1,6 +1,10 @@
 //! Every integration test, in one binary to keep linking cheap.
 
 mod demo_service;
+mod faults;
+mod field_cases;
+mod properties;
+mod resync;
 mod sign_in;
 mod support;
 mod verdicts;

@@ -1,8 +1,10 @@
 //! What the integration tests share.
-#![allow(dead_code, unused_imports)]
+#![allow(dead_code)]
 
 mod rig;
 mod snapshot;
+mod tap;
 
 pub use rig::{Rig, Start, verdicts};
-pub use snapshot::{Table, row_key};
+pub use snapshot::{Table, row_key, spelled};
+pub use tap::{Answer, Tap};

@@ -23,7 +23,8 @@ pub struct Rig {
     /// The first baseline creates it.
     pub path: PathBuf,
     pub patience: Patience,
-    http: reqwest::Client,
+    pub(super) origin: String,
+    pub(super) http: reqwest::Client,
 }
 
 /// How a tracker starts, as in `Start { mode: Mode::Compare, ..Start::new("account", &["fax"]) }`.
@@ -52,9 +53,10 @@ impl<'a> Start<'a> {
 
 impl Rig {
     pub fn new() -> Self {
-        let folder = TempDir::new().unwrap();
+        let (folder, service) = (TempDir::new().unwrap(), Service::start_sync().unwrap());
         Self {
-            service: Service::start_sync().unwrap(),
+            origin: service.url().to_owned(),
+            service,
             path: folder.path().join("test.dvdelta"),
             folder,
             patience: Patience { first_pause: Duration::ZERO, ..Patience::default() },
@@ -63,7 +65,7 @@ impl Rig {
     }
 
     pub fn environment(&self) -> Environment {
-        Environment::parse(self.service.url()).unwrap()
+        Environment::parse(&self.origin).unwrap()
     }
 
     /// Signed in with the service's current token.

@@ -53,7 +53,8 @@ pub fn row_key(layout: &Layout, row: Row<'_>) -> String {
     layout.partition_of(row).map_or_else(|| row.id().to_owned(), |partition| format!("{}/{partition}", row.id()))
 }
 
-fn spelled(column: &Column, json: &str) -> (String, String) {
+/// A column's Web API name, and its value in one spelling.
+pub fn spelled(column: &Column, json: &str) -> (String, String) {
     let value = match (column.kind, serde_json::from_str::<String>(json)) {
         (ColumnType::Guid | ColumnType::Lookup | ColumnType::File, Ok(id)) => id.to_lowercase(),
         (ColumnType::MultiSelect, Ok(values)) => values.split(',').sorted().join(","),

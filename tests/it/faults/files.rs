@@ -1,0 +1,148 @@
+//! Files that are read-only, foreign, newer or damaged.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use dvdelta::model::{Change, History, Version};
+use dvdelta::session::{Lease, Session, SessionError};
+use dvdelta::tracking::{Job, Step};
+use rusqlite::Connection;
+use rusqlite::config::DbConfig;
+
+use crate::support::{Rig, Start};
+
+#[tokio::test]
+async fn a_read_only_session_can_be_browsed_and_not_fetched_into() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax"]).await;
+    let writable = fs::metadata(&rig.path).unwrap().permissions();
+    let mut read_only = writable.clone();
+    read_only.set_readonly(true);
+    fs::set_permissions(&rig.path, read_only).unwrap();
+    let bytes = fs::read(&rig.path).unwrap();
+    rig.assert_snapshot_equals_service("account");
+    assert!(matches!(Lease::take(&rig.session()), Err(SessionError::ReadOnly)));
+    assert!(fs::read(&rig.path).unwrap() == bytes);
+    assert_eq!(fs::read_dir(&rig.folder).unwrap().count(), 1);
+    fs::set_permissions(&rig.path, writable).unwrap();
+}
+
+#[tokio::test]
+async fn the_file_alone_holds_every_finished_fetch() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax"]).await;
+    let _still_open = rig.session();
+    rig.service.add_rows("account", 3);
+    rig.fetch("account").await;
+    let copy = rig.folder.path().join("copy.dvdelta");
+    let bytes = fs::read(&rig.path).unwrap();
+    fs::write(&copy, &bytes).unwrap();
+    assert_eq!(Session::open(&copy).unwrap().histories().unwrap(), [rig.history("account")]);
+    assert_eq!(memchr::memmem::find(&bytes, rig.service.token().as_bytes()), None);
+}
+
+#[tokio::test]
+async fn a_foreign_or_newer_file_is_left_byte_for_byte() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax"]).await;
+    Connection::open(&rig.path).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    let [text, database] = ["notes.dvdelta", "other.db"].map(|name| rig.folder.path().join(name));
+    fs::write(&text, "id,name\n".repeat(200)).unwrap();
+    // As a program that crashed leaves it, with its last writes still in the log.
+    let other = Connection::open(&database).unwrap();
+    other.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    other.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t (x)").unwrap();
+    drop(other);
+
+    for (path, cause) in [(&rig.path, "newer"), (&text, "not a dvdelta session"), (&database, "not a dvdelta session")]
+    {
+        let bytes = fs::read(path).unwrap();
+        assert!(Session::open(path).unwrap_err().to_string().contains(cause));
+        assert!(matches!(Session::create(path, &rig.environment(), false), Err(SessionError::Exists(_))));
+        assert!(fs::read(path).unwrap() == bytes, "{}", path.display());
+    }
+}
+
+/// Every change, and the rows of the latest snapshot.
+fn contents(path: &Path) -> Result<(History, Vec<Change>, Vec<String>), SessionError> {
+    let session = Session::open(path)?;
+    let history = session.select_histories(None)?.remove(0);
+    let (mut changes, mut rows) = (Vec::new(), Vec::new());
+    for fetch in &history.fetches {
+        session.for_each_change(
+            &history,
+            fetch,
+            |_| true,
+            |change| {
+                changes.push(change);
+                Ok::<_, SessionError>(())
+            },
+        )?;
+    }
+    let live = session.snapshot(&history.tracker, Session::select_fetch(&history, None)?)?;
+    let versions = Version::FIRST..history.next_version();
+    session.for_each_row(
+        history.tracker.id,
+        &versions,
+        |version| live.contains(version),
+        |_, row| {
+            rows.push(row.as_text().to_owned());
+            Ok::<_, SessionError>(())
+        },
+    )?;
+    Ok((history, changes, rows))
+}
+
+/// Flips a bit or cuts the file short. SQLite keeps what matters most at both ends of each page.
+fn damage(intact: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+    const PAGE: usize = 8192;
+    let mut bytes = intact.to_vec();
+    let page = random.usize(..bytes.len() / PAGE) * PAGE;
+    let within =
+        [random.usize(..24), random.usize(..PAGE), PAGE - 1 - random.usize(..64), PAGE - 1 - random.usize(..2000)];
+    let place = page + within[random.usize(..4)];
+    match random.u8(..10) {
+        0 => bytes.truncate(place),
+        _ => bytes[place] ^= 1 << random.u8(..8),
+    }
+    bytes
+}
+
+/// `DVDELTA_DAMAGES=5000` tries more.
+#[tokio::test]
+async fn a_damaged_file_gives_an_error_or_the_right_answer() {
+    let rig = Rig::new();
+    let ids = rig.service.add_rows("account", 130);
+    rig.start(Start::new("account", &["fax"]).pages_of(100)).await;
+    let write = |fax| ids.iter().step_by(9).for_each(|id| rig.service.update("account", id, &[("fax", fax)]));
+    write(r#""first""#);
+    rig.service.delete("account", &ids[1]);
+    rig.fetch("account").await;
+    let (intact, before) = (fs::read(&rig.path).unwrap(), contents(&rig.path).unwrap());
+    write(r#""second""#);
+    rig.fetch("account").await;
+    let (after, job) = (contents(&rig.path).unwrap(), rig.job().await);
+
+    let mut refused = 0;
+    let tries = std::env::var("DVDELTA_DAMAGES").map_or(120, |count| count.parse().unwrap());
+    for seed in 0..tries {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, bytes) = (folder.path().join("a.dvdelta"), damage(&intact, &mut fastrand::Rng::with_seed(seed)));
+        fs::write(&path, &bytes).unwrap();
+        let found = contents(&path);
+        assert!(fs::read(&path).unwrap() == bytes, "seed {seed} changed the file");
+        match found {
+            Ok(found) => assert!(found == before, "seed {seed} reads wrongly"),
+            Err(_) => refused += 1,
+        }
+        let Ok(Ok(lease)) = Session::open(&path).map(|session| Lease::take(&session)) else { continue };
+        let job = Job { lease: Arc::new(lease), ..job.clone() };
+        let report = job.perform(&Step::Fetch { note: None }, vec![before.0.tracker.clone()]).await.remove(0);
+        if let Ok((_, changes, rows)) = contents(&path) {
+            let (_, right_changes, right_rows) = if report.outcome.is_ok() { &after } else { &before };
+            assert!(changes == *right_changes && rows == *right_rows, "seed {seed} fetches wrongly");
+        }
+    }
+    assert!(refused > tries / 10 && refused < tries, "{refused} refused");
+}
