@@ -34,6 +34,7 @@ pub struct Pages {
     limit: usize,
     key_name: String,
     needs_rows_array: bool,
+    has_rows: bool,
     link: Option<String>,
     ahead: Option<(String, AbortOnDropHandle<Result<Reply>>)>,
     seen: HashSet<u64>,
@@ -49,6 +50,7 @@ impl Client {
             limit: if query.page_size > 1 { PAGE_LIMIT } else { REPLY_LIMIT },
             key_name: format!("\"{}\"", query.layout.table.key),
             needs_rows_array: query.reading != Reading::Delta,
+            has_rows: false,
             link: Some(first_link),
             ahead: None,
             seen: HashSet::new(),
@@ -98,11 +100,12 @@ impl Pages {
                 .map_err(|error| DataverseError::from_json(&error, reply.request_id.clone()))
         })
         .await?;
-        // Taking `{}` for an empty table would call every row deleted. Only a delta's first page may be that bare.
+        // Taking `{}` for an empty table would call every row deleted. Only an empty delta may be that bare.
         let is_bare = page.next_link.is_none() && page.delta_link.is_none();
-        if !page.has_rows_array && (self.needs_rows_array || (is_bare && !self.seen.is_empty())) {
+        if !page.has_rows_array && (self.needs_rows_array || (is_bare && self.has_rows)) {
             return Err(DataverseError::Unreadable { why: "it has no list of rows".into(), request_id });
         }
+        self.has_rows |= !page.batch.is_empty();
         Ok((page, request_id))
     }
 

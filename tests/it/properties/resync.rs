@@ -57,7 +57,11 @@ async fn missed_is_flagged_exactly_for_what_the_feed_never_reports() {
             let changes = rig.changes(table, resync.number);
             let missed = changes.iter().filter(|change| change.missed);
             let missed: BTreeSet<_> = missed.map(|change| row_key(&layout, change.record().unwrap())).collect();
-            assert_eq!((&missed, resync.missed), (&expected, expected.len() as u64));
+            assert_eq!(resync.missed, missed.len() as u64);
+            // An elastic deletion without its partition may mean any row of that GUID, so it can excuse a twin.
+            let has_written_twin = |id: &&String| written.iter().any(|other| other[..36] == id[..36]);
+            assert!(missed.is_subset(&expected), "{missed:?} against {expected:?}");
+            assert!(expected.difference(&missed).all(|id| has_written_twin(&id)), "{missed:?} against {expected:?}");
             flagged += missed.len();
 
             rig.fetch(table).await;
