@@ -4,6 +4,7 @@ pub mod auth;
 mod background;
 pub mod dataverse;
 pub mod demo;
+pub mod export;
 pub mod home;
 pub mod insight;
 pub mod model;

@@ -1,0 +1,131 @@
+//! Writing an export to a file, whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::csv::BYTE_ORDER_MARK;
+use super::{ExportError, Listing, Meter, Printer, Result, Source, report, wording, xlsx};
+use crate::session::{Session, SessionError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    Xlsx,
+    Jsonl,
+    Html,
+}
+
+impl Format {
+    pub const ALL: [Self; 4] = [Self::Csv, Self::Xlsx, Self::Jsonl, Self::Html];
+
+    pub fn extension(self) -> &'static str {
+        ["csv", "xlsx", "jsonl", "html"][self as usize]
+    }
+
+    pub fn label(self) -> &'static str {
+        ["CSV", "Excel workbook", "JSON Lines", "Report"][self as usize]
+    }
+
+    pub fn from_path(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str() {
+            Some("ndjson") => Some(Self::Jsonl),
+            Some("htm") => Some(Self::Html),
+            _ => Self::ALL.into_iter().find(|format| extension == format.extension()),
+        }
+        .ok_or_else(|| ExportError::UnknownFormat(path.to_owned()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub overwrite: bool,
+    /// Stand-ins in place of the customer's data. Only the report has this.
+    pub without_data: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exported {
+    /// The changes and snapshot rows in the file.
+    pub rows: u64,
+    /// Whole sentences on what the file lacks, or holds in another way than expected.
+    pub notices: Vec<String>,
+}
+
+/// The format follows from the extension. The file is readable by its owner only.
+pub fn to_file(
+    session: &Session,
+    sources: &[Source],
+    path: &Path,
+    options: Options,
+    meter: &Meter,
+) -> Result<Exported> {
+    let format = Format::from_path(path)?;
+    if options.without_data && format != Format::Html {
+        return Err(ExportError::DataCannotBeLeftOut);
+    }
+    if format == Format::Csv && sources.len() > 1 && sources.iter().any(|source| source.part.is_snapshot()) {
+        return Err(ExportError::MixedColumns);
+    }
+    check_target(path, options.overwrite)?;
+
+    let write_and_place = || {
+        let target = std::path::absolute(path)?;
+        let folder = target.parent().unwrap_or(&target);
+        // The error would otherwise name the draft, which means nothing to the user.
+        let draft = tempfile::Builder::new().prefix(".dvdelta-").tempfile_in(folder);
+        let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+        let mut out = BufWriter::new(draft.as_file());
+        let exported = match format {
+            Format::Csv => {
+                out.write_all(BYTE_ORDER_MARK.as_bytes())?;
+                write_listing(session, sources, Listing::Csv, &mut out, meter)?
+            }
+            Format::Jsonl => write_listing(session, sources, Listing::Jsonl, &mut out, meter)?,
+            Format::Xlsx => xlsx::write(session, sources, &mut out, folder, meter)?,
+            Format::Html => report::write(session, sources, &mut out, options.without_data, meter)?,
+        };
+        out.into_inner().map_err(io::IntoInnerError::into_error)?;
+        meter.check()?;
+        // Writing can take long enough for something else to have taken the name.
+        check_target(path, options.overwrite)?;
+        let placed = if options.overwrite { draft.persist(&target) } else { draft.persist_noclobber(&target) };
+        placed.map_err(|failure| failure.error)?;
+        Ok(exported)
+    };
+    write_and_place().map_err(|error| match error {
+        ExportError::Output(source) => ExportError::File { path: path.to_owned(), source },
+        other => other,
+    })
+}
+
+fn write_listing(
+    session: &Session,
+    sources: &[Source],
+    listing: Listing,
+    out: &mut BufWriter<&File>,
+    meter: &Meter,
+) -> Result<Exported> {
+    let mut printer = Printer::new(listing, out, false);
+    let rows = sources.iter().map(|source| printer.write(session, source, meter)).process_results(|rows| rows.sum())?;
+    printer.flush()?;
+    Ok(Exported { rows, notices: sources.iter().filter_map(wording::caution).collect() })
+}
+
+fn check_target(path: &Path, overwrite: bool) -> Result<()> {
+    let Ok(existing) = fs::metadata(path) else { return Ok(()) };
+    if !existing.is_file() {
+        return Err(ExportError::NotAFile(path.to_owned()));
+    }
+    // SQLite must do the looking: closing any other handle on an open session would release SQLite's locks.
+    match Session::open(path) {
+        Ok(_) | Err(SessionError::NewerFormat(_) | SessionError::Damaged(_) | SessionError::Busy) => {
+            Err(ExportError::IsSession(path.to_owned()))
+        }
+        Err(_) if overwrite => Ok(()),
+        Err(_) => Err(ExportError::Exists(path.to_owned())),
+    }
+}

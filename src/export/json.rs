@@ -1,0 +1,216 @@
+//! JSON Lines. Values are copied as the tokens that the service sent, so no digit is lost.
+
+use std::io::Write;
+
+use super::Result;
+use super::walk::{Entry, Sink};
+use crate::model::{Cell, Change, Column, Difference, Layout, Row, Tracker};
+
+const LABEL: &str = "@OData.Community.Display.V1.FormattedValue";
+const LOOKUP_TABLE: &str = "@Microsoft.Dynamics.CRM.lookuplogicalname";
+
+/// One change as a line of an export, without the keys that take a session to know.
+pub fn change_json(tracker: &Tracker, change: &Change) -> String {
+    let mut line = Line::default();
+    line.open_change(&Keys::new(&tracker.layout), tracker, change);
+    line.raw("}");
+    line.into_text()
+}
+
+/// One row as the Web API would return it.
+pub fn row_json(layout: &Layout, row: Row<'_>) -> String {
+    let mut line = Line::default();
+    line.record(&Keys::new(layout), row);
+    line.into_text()
+}
+
+/// Any JSON value on one line that is safe to print.
+pub fn value_json(value: &serde_json::Value) -> String {
+    Line(value.to_string().into_bytes()).into_text()
+}
+
+pub struct JsonLines<W> {
+    out: W,
+    keys: Keys,
+    line: Line,
+    /// The latest fetch's number and time. Formatting a time for each line would be slow.
+    fetched_at: Option<(u32, String)>,
+}
+
+impl<W: Write> JsonLines<W> {
+    pub fn new(out: W, layout: &Layout) -> Self {
+        Self { out, keys: Keys::new(layout), line: Line::default(), fetched_at: None }
+    }
+
+    fn end_line(&mut self) -> Result<()> {
+        self.line.keep_to_one_line();
+        self.line.raw("\n");
+        self.out.write_all(&self.line.0)?;
+        self.line.0.clear();
+        Ok(())
+    }
+}
+
+impl<W: Write> Sink for JsonLines<W> {
+    fn change(&mut self, Entry { tracker, fetch, change, reason }: &Entry<'_>) -> Result<()> {
+        self.line.open_change(&self.keys, tracker, change);
+        self.fetched_at.take_if(|(number, _)| *number != fetch.number);
+        let (_, time) = self.fetched_at.get_or_insert_with(|| (fetch.number, format!("{:.0}", fetch.fetched_at)));
+        self.line.raw(r#","fetched_at":""#).raw(time).raw("\"");
+        if let Some(reason) = reason {
+            self.line.raw(r#","reason":"#).value(&reason.short());
+        }
+        self.line.raw("}");
+        self.end_line()
+    }
+
+    fn row(&mut self, _: &Tracker, row: Row<'_>) -> Result<()> {
+        self.line.record(&self.keys, row);
+        self.end_line()
+    }
+}
+
+/// A layout's property names, escaped once, each with its colon.
+struct Keys {
+    id: String,
+    columns: Vec<ColumnKeys>,
+}
+
+/// Each starts with a comma.
+struct ColumnKeys {
+    value: String,
+    label: String,
+    table: String,
+    dropped: bool,
+}
+
+impl Keys {
+    fn new(layout: &Layout) -> Self {
+        let key = |name: &str, annotation| format!("{}:", serde_json::Value::from(format!("{name}{annotation}")));
+        let column_keys = |column: &Column| {
+            let [value, label, table] = ["", LABEL, LOOKUP_TABLE].map(|end| format!(",{}", key(&column.property, end)));
+            ColumnKeys { value, label, table, dropped: column.dropped }
+        };
+        Self { id: key(&layout.table.key, ""), columns: layout.columns.iter().map(column_keys).collect() }
+    }
+}
+
+#[derive(Default)]
+struct Line(Vec<u8>);
+
+impl Line {
+    fn raw(&mut self, json: &str) -> &mut Self {
+        self.0.extend_from_slice(json.as_bytes());
+        self
+    }
+
+    fn value(&mut self, value: &(impl serde::Serialize + ?Sized)) -> &mut Self {
+        serde_json::to_writer(&mut self.0, value).expect("plain values can be written to memory");
+        self
+    }
+
+    /// Everything but the closing brace.
+    fn open_change(&mut self, keys: &Keys, tracker: &Tracker, change: &Change) {
+        let layout = &tracker.layout;
+        self.raw(r#"{"table":"#).value(&tracker.name).raw(r#","fetch":"#).value(&change.fetch);
+        self.raw(r#","id":"#).value(&change.id).raw(r#","name":"#).value(&change.name(layout));
+        self.raw(r#","kind":""#).raw(change.kind.word());
+        self.raw(r#"","detail":"#).value(&change.detail.map(|detail| detail.word()));
+
+        let differences: Vec<Difference<'_>> = change.differences(tracker).collect();
+        for (opening, compared) in [(r#","changes":{"#, true), (r#","ignored_changes":{"#, false)] {
+            self.raw(opening);
+            for (index, difference) in differences.iter().filter(|it| it.compared == compared).enumerate() {
+                self.raw(&keys.columns[difference.position].value[usize::from(index == 0)..]).difference(difference);
+            }
+            self.raw("}");
+        }
+
+        self.raw(r#","record":"#);
+        match change.record() {
+            Some(row) => self.record(keys, row),
+            None => self.raw("null"),
+        };
+        self.raw(r#","repeats":"#).value(&change.repeats).raw(r#","missed":"#).value(&change.missed);
+        if layout.partition_column().is_some() {
+            self.raw(r#","partition":"#).value(&change.record().and_then(|row| layout.partition_of(row)));
+        }
+    }
+
+    fn difference(&mut self, &Difference { column, old, new, .. }: &Difference<'_>) {
+        self.raw(r#"{"old":"#).raw(old.value.json()).raw(r#","new":"#).raw(new.value.json());
+        for (key, cell) in [(r#","old_label":"#, old), (r#","new_label":"#, new)] {
+            if !cell.label.is_null() {
+                self.raw(key).raw(cell.label.json());
+            } else if let Some(label) = cell.label_in(column) {
+                self.raw(key).value(&label);
+            }
+        }
+        for (key, table) in [(r#","old_table":"#, old.table), (r#","new_table":"#, new.table)] {
+            if !table.is_null() {
+                self.raw(key).raw(table.json());
+            }
+        }
+        self.raw("}");
+    }
+
+    fn record(&mut self, keys: &Keys, row: Row<'_>) -> &mut Self {
+        self.raw("{");
+        let etag = row.etag();
+        if !etag.is_null() {
+            self.raw(r#""@odata.etag":"#).raw(etag.json()).raw(",");
+        }
+        self.raw(&keys.id).raw("\"").raw(row.id()).raw("\"");
+        for (Cell { value, label, table }, keys) in row.cells().zip(&keys.columns) {
+            // A column that is no longer fetched has no known value, which is not the same as null.
+            if keys.dropped && value.is_null() {
+                continue;
+            }
+            if !label.is_null() {
+                self.raw(&keys.label).raw(label.json());
+            }
+            if !table.is_null() {
+                self.raw(&keys.table).raw(table.json());
+            }
+            self.raw(&keys.value).raw(value.json());
+        }
+        self.raw("}")
+    }
+
+    /// Respells, without changing any value, what would end the line early or what a terminal would obey.
+    fn keep_to_one_line(&mut self) {
+        // JSON allows these only between tokens, where an object value may have them.
+        if let Some(at) = memchr::memchr2(b'\n', b'\r', &self.0) {
+            let rest = self.0[at..].iter_mut();
+            rest.filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
+        }
+        // JSON allows C1 controls and Unicode's line separators only within strings.
+        let is_unsafe = |at: usize| matches!(self.0[at..], [0xc2, 0x80..=0x9f, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..]);
+        if memchr::memchr2_iter(0xc2, 0xe2, &self.0).any(is_unsafe) {
+            for character in String::from_utf8_lossy(&std::mem::take(&mut self.0)).chars() {
+                match character {
+                    '\u{80}'..='\u{9f}' | '\u{2028}' | '\u{2029}' => self.raw(&format!("\\u{:04x}", character as u32)),
+                    _ => self.raw(character.encode_utf8(&mut [0; 4])),
+                };
+            }
+        }
+    }
+
+    fn into_text(mut self) -> String {
+        self.keep_to_one_line();
+        String::from_utf8_lossy(&self.0).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_spread_over_lines_keeps_its_meaning_on_one() {
+        let sent = "{\r\n \"a\": [1,\n2], \"b\": \"\u{9b}2J \u{2028} £5 €\"\n}";
+        let line = Line(sent.into()).into_text();
+        assert!(!line.contains(['\n', '\r', '\u{9b}', '\u{2028}']), "{line:?}");
+        assert_eq!(line.parse::<serde_json::Value>().unwrap(), sent.parse::<serde_json::Value>().unwrap());
+    }
+}

@@ -1,0 +1,24 @@
+//! Changes and snapshots for other people and programs: printed listings, files and the report.
+
+mod csv;
+mod error;
+mod file;
+mod grid;
+mod json;
+mod listing;
+mod meter;
+mod printer;
+mod report;
+mod source;
+mod walk;
+mod wording;
+mod xlsx;
+
+pub use error::ExportError;
+pub use file::{Exported, Format, Options, to_file};
+pub use json::{change_json, row_json};
+pub use meter::Meter;
+pub use printer::{Listing, Printer};
+pub use source::{Part, Source};
+
+pub type Result<T, E = ExportError> = std::result::Result<T, E>;

@@ -1,0 +1,181 @@
+//! The report's findings, charts and reasons.
+//!
+//! The sentences of the insights quote values and names. Without the data they are not scrubbed but left behind, and
+//! others are made from the counts, so that a new kind of insight cannot leak.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::mask::{Mask, visible};
+use super::percent;
+use crate::export::walk::Entry;
+use crate::export::{Part, Result, Source};
+use crate::insight::{Cascade, Insights, Section};
+use crate::model::text::{clip, count, grouped};
+use crate::model::{Cell, Counts, Detail, History, Value};
+use crate::session::Session;
+
+const SENTENCE_WIDTH: usize = 600;
+const LABEL_WIDTH: usize = 200;
+const CASCADES_SHOWN: usize = 10;
+
+/// The tiles and the bars of the fetches show these already.
+const SHOWN_ELSEWHERE: [&str; 2] = ["Changes by kind", "Unchanged rows by fetch"];
+/// These sections name only tables, columns and fetches.
+const FREE_OF_DATA: [&str; 5] =
+    ["Missed by the feed", "Busiest columns", "Common sets of", "Ignored columns that differ", "A modifiedon poll"];
+/// Each line of these is one name, which gets a stand-in with this noun.
+const OF_NAMES: [(&str, &str); 2] = [("Rows that keep returning", "Name"), ("Changes by modifying user", "User")];
+
+pub struct Findings {
+    pub sentences: Vec<String>,
+    pub charts: Vec<Chart>,
+    pub counts: Counts,
+    pub reasons: Reasons,
+}
+
+pub struct Chart {
+    pub title: String,
+    pub bars: Vec<Bar>,
+}
+
+pub struct Bar {
+    pub label: String,
+    pub width: String,
+    pub figure: String,
+}
+
+impl Bar {
+    fn new(label: &str, part: u64, whole: u64) -> Self {
+        let figure = format!("{} of {}", grouped(part), grouped(whole));
+        Self { label: clip(label, LABEL_WIDTH), width: percent(part, whole), figure }
+    }
+}
+
+/// Words the reasons of unchanged rows.
+pub struct Reasons {
+    /// Without the data: each cascade's short reason with stand-ins, by its tracker, fetch and real short reason.
+    masked: Option<HashMap<(String, u32, String), String>>,
+}
+
+impl Reasons {
+    pub fn of(&self, Entry { tracker, change, reason, .. }: &Entry<'_>) -> Option<String> {
+        let short = reason.as_ref()?.short();
+        let Some(masked) = &self.masked else { return Some(clip(&short, LABEL_WIDTH)) };
+        let cascade = masked.get(&(tracker.name.clone(), change.fetch, short)).map(String::as_str);
+        Some(visible(cascade.unwrap_or(match change.detail {
+            _ if change.already_read => "already read by an earlier fetch",
+            Some(Detail::IgnoredOnly) => "only ignored columns differ",
+            Some(Detail::NewVersion) => "newer version, no visible difference",
+            Some(Detail::SameVersion) => "same version sent again",
+            _ => "no fetched column differs",
+        })))
+    }
+}
+
+pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask) -> Result<Findings> {
+    let histories = sources.iter().map(|source| source.history.clone()).unique_by(|it| it.tracker.id).collect_vec();
+    let only_fetch = |source: &Source| match &source.part {
+        Part::Changes { fetches, .. } => fetches.iter().copied().exactly_one().ok(),
+        _ => None,
+    };
+    let fetch = sources.iter().map(only_fetch).all_equal_value().ok().flatten();
+    let insights = Insights::gather(session, &histories, fetch)?;
+
+    let mut sections = insights.sections();
+    sections.retain(|section| !SHOWN_ELSEWHERE.iter().any(|title| section.title.starts_with(title)));
+    let mut findings = match mask.hides() {
+        true => without_data(&insights, sections, &histories, fetch, mask),
+        false => Findings {
+            sentences: insights.findings(),
+            charts: sections.into_iter().map(chart).collect(),
+            counts: insights.counts,
+            reasons: Reasons { masked: None },
+        },
+    };
+    let is_whole = |Source { history, part }: &Source| match part {
+        Part::Changes { fetches, .. } if !part.is_filtered() => {
+            fetch.is_some() || fetches.iter().filter(|number| **number > 0).count() + 1 >= history.fetches.len()
+        }
+        _ => false,
+    };
+    if !sources.iter().all(is_whole) {
+        let extent = fetch.map_or_else(|| "all fetches".to_owned(), |number| format!("fetch {number}"));
+        findings.sentences.push(format!("These findings count every change in {extent}, not only the rows listed."));
+    }
+    findings.sentences.iter_mut().for_each(|sentence| *sentence = clip(sentence, SENTENCE_WIDTH));
+    Ok(findings)
+}
+
+fn chart(Section { title, lines }: Section) -> Chart {
+    Chart { title, bars: lines.iter().map(|line| Bar::new(&line.label, line.count, line.of)).collect() }
+}
+
+fn without_data(
+    insights: &Insights,
+    sections: Vec<Section>,
+    histories: &[History],
+    only_fetch: Option<u32>,
+    mask: &mut Mask,
+) -> Findings {
+    let counts = insights.counts;
+    let fetches = histories.iter().flat_map(|history| &history.fetches);
+    let missed: u64 = fetches.filter(|it| only_fetch.is_none_or(|only| only == it.number)).map(|it| it.missed).sum();
+    let mut sentences = Vec::new();
+    if missed > 0 {
+        sentences.push(format!("A resync found {} that the feed never reported.", count(missed, "difference")));
+    }
+    let (unchanged, all) = (grouped(counts.unchanged), count(counts.total(), "returned row"));
+    sentences.push(match counts.unchanged {
+        0 => format!("Result: {}.", counts.in_words()),
+        _ => format!("{unchanged} of {all} had no difference in the compared columns."),
+    });
+
+    let (mut masked, mut bars) = (HashMap::new(), Vec::new());
+    for cascade in &insights.cascades {
+        let Cascade { table, fetch, returned, total, others_returned, others_total, .. } = cascade;
+        let short = masked_short(cascade, histories, mask);
+        if bars.len() < CASCADES_SHOWN {
+            let label = format!("Fetch {fetch} of {table}, {short}");
+            let [part, whole, others_part, others] =
+                [returned, total, others_returned, others_total].map(|n| grouped(*n));
+            let others = cascade.column.as_ref().map(|_| format!(", and {others_part} of {others} others"));
+            sentences.push(format!("{label}. {part} of {whole} such rows came back{}.", others.unwrap_or_default()));
+            bars.push(Bar::new(&label, *returned, *total));
+        }
+        masked.insert((table.clone(), *fetch, cascade.short()), short);
+    }
+    if let more @ 1.. = insights.cascades.len() - bars.len() {
+        sentences.push(format!("{} came back together too.", count(more as u64, "more group")));
+    }
+
+    let mut charts = Vec::from_iter((!bars.is_empty()).then(|| Chart { title: "Cascades".to_owned(), bars }));
+    for mut section in sections {
+        if let Some((_, noun)) = OF_NAMES.iter().find(|(title, _)| section.title.starts_with(title)) {
+            for line in &mut section.lines {
+                let mut tables = histories.iter().map(|history| format!("{}: ", history.tracker.name));
+                let table = tables.find(|table| line.label.starts_with(table)).unwrap_or_default();
+                line.label = format!("{table}{}", mask.text(noun, &line.label[table.len()..]));
+            }
+        } else if !FREE_OF_DATA.iter().any(|title| section.title.starts_with(title)) {
+            continue;
+        }
+        charts.push(chart(section));
+    }
+    Findings { sentences, charts, counts, reasons: Reasons { masked: Some(masked) } }
+}
+
+/// "likely cascade: Customer group = Value 1 in Company 1".
+fn masked_short(cascade: &Cascade, histories: &[History], mask: &mut Mask) -> String {
+    let certainty = if cascade.weak { "possible" } else { "likely" };
+    let histories = histories.iter().filter(|history| history.tracker.name == cascade.table);
+    let mut columns = histories.flat_map(|history| &history.tracker.layout.columns);
+    let Some(column) = columns.find(|column| Some(&column.property) == cascade.column.as_ref()) else {
+        return format!("{certainty} whole-table touch");
+    };
+    let value = Value::from_json(cascade.value.as_deref().unwrap_or_default());
+    let value = mask.value(column, Cell { value, ..Cell::default() });
+    let company = cascade.company.as_ref().map(|company| format!(" in {}", mask.text("Company", company)));
+    format!("{certainty} cascade: {} = {value}{}", column.display_name, company.unwrap_or_default())
+}

@@ -1,0 +1,175 @@
+//! The one pass over a source that feeds every format.
+
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::{mem, thread};
+
+use super::{ExportError, Meter, Part, Result, Source};
+use crate::insight::{Explainer, Reason};
+use crate::model::{Change, Counts, Fetch, Kind, Row, Tracker, Verdict, Version, text};
+use crate::session::{Session, SessionError};
+
+/// Small enough to be written while it is still in the processor's cache.
+const CHUNK_BYTES: usize = 256 << 10;
+const CHUNKS_AHEAD: usize = 32;
+const NET_CHANGES_AT_ONCE: usize = 256;
+
+/// What the changes or rows that follow belong to.
+pub struct Heading<'a> {
+    pub tracker: &'a Tracker,
+    pub fetch: &'a Fetch,
+    pub title: String,
+    pub outcome: String,
+}
+
+pub struct Entry<'a> {
+    pub tracker: &'a Tracker,
+    /// The fetch that brought the change.
+    pub fetch: &'a Fetch,
+    pub change: &'a Change,
+    /// Why an unchanged row was sent.
+    pub reason: Option<Reason>,
+}
+
+pub trait Sink {
+    /// False where the headings are all that is wanted.
+    fn takes_rows(&self) -> bool {
+        true
+    }
+
+    fn heading(&mut self, _heading: &Heading<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn change(&mut self, entry: &Entry<'_>) -> Result<()>;
+
+    fn row(&mut self, tracker: &Tracker, row: Row<'_>) -> Result<()>;
+}
+
+/// Hands a source's changes or rows to `sink` in order, and returns how many there were.
+pub fn walk(session: &Session, source: &Source, meter: &Meter, sink: &mut dyn Sink) -> Result<u64> {
+    let before = meter.rows();
+    let mut walk = Walk { session, source, meter, sink };
+    match source.part {
+        Part::Changes { .. } => walk.changes()?,
+        Part::Snapshot { fetch, .. } => walk.snapshot(source.fetch(fetch)?)?,
+        Part::Net { from, to, .. } => walk.net(source.fetch(from.min(to))?, source.fetch(from.max(to))?)?,
+    }
+    Ok(meter.rows() - before)
+}
+
+struct Walk<'a> {
+    session: &'a Session,
+    source: &'a Source,
+    meter: &'a Meter,
+    sink: &'a mut dyn Sink,
+}
+
+impl Walk<'_> {
+    /// Another thread reads the rows while this one looks for cascades and then writes.
+    fn changes(&mut self) -> Result<()> {
+        let (source, fetches) = (self.source, self.source.fetches()?);
+        if !self.sink.takes_rows() {
+            return fetches.iter().try_for_each(|fetch| self.heading(fetch, fetch.title(), fetch.outcome()));
+        }
+        let (fetches, path) = (&fetches, self.session.path());
+        thread::scope(|scope| {
+            let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
+            scope.spawn(move || {
+                let session = Session::open(path).map_err(ExportError::from);
+                if let Err(error) = session.and_then(|session| read_ahead(&session, source, fetches, &sender)) {
+                    // Nobody listens once the writer has failed, and its error is the one to report.
+                    let _ = sender.send(Err(error));
+                }
+            });
+            for fetch in fetches {
+                self.heading(fetch, fetch.title(), fetch.outcome())?;
+                let explainer = match source.part.kinds().contains(Kind::Unchanged) {
+                    true => Explainer::new(self.session, &source.history, fetch)?,
+                    false => Explainer::quick(),
+                };
+                for chunk in chunks.iter().map_while(Result::transpose) {
+                    chunk?.iter().try_for_each(|change| self.change(&explainer, change))?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn snapshot(&mut self, fetch: &Fetch) -> Result<()> {
+        let (tracker, part) = (&self.source.history.tracker, &self.source.part);
+        let extent = if fetch.whole { "" } else { ", not the whole table" };
+        let outcome = format!("{}{extent}", text::count(fetch.rows, "row"));
+        self.heading(fetch, format!("Snapshot after fetch {}", fetch.number), outcome)?;
+        if !self.sink.takes_rows() {
+            return Ok(());
+        }
+        let live = self.session.snapshot(tracker, fetch)?;
+        let wanted = |version| live.contains(version) && part.shows(version);
+        self.session.for_each_row(tracker.id, &(Version::FIRST..fetch.versions.end), wanted, |_, row| {
+            self.sink.row(tracker, row)?;
+            self.meter.count_row()
+        })
+    }
+
+    fn net(&mut self, from: &Fetch, to: &Fetch) -> Result<()> {
+        let (session, history) = (self.session, &self.source.history);
+        let changes = self.source.net_changes(session, from.number, to.number)?;
+        let mut counts = Counts::default();
+        changes.iter().for_each(|change| counts[change.kind] += 1);
+        self.heading(to, format!("Net changes from fetch {} to {}", from.number, to.number), counts.in_words())?;
+        if !self.sink.takes_rows() {
+            return Ok(());
+        }
+        let explainer = Explainer::quick();
+        for chunk in changes.chunks(NET_CHANGES_AT_ONCE) {
+            let read = || chunk.iter().map(|net| net.read(session, history)).collect::<Result<Vec<_>, SessionError>>();
+            session.reading(read)?.iter().try_for_each(|change| self.change(&explainer, change))?;
+        }
+        Ok(())
+    }
+
+    fn heading(&mut self, fetch: &Fetch, title: String, outcome: String) -> Result<()> {
+        self.meter.check()?;
+        self.sink.heading(&Heading { tracker: &self.source.history.tracker, fetch, title, outcome })
+    }
+
+    fn change(&mut self, explainer: &Explainer, change: &Change) -> Result<()> {
+        let history = &self.source.history;
+        let reason = match change.kind {
+            Kind::Unchanged => explainer.reason(self.session, history, change)?,
+            _ => None,
+        };
+        let fetch = self.source.fetch(change.fetch)?;
+        self.sink.change(&Entry { tracker: &history.tracker, fetch, change, reason })?;
+        self.meter.count_row()
+    }
+}
+
+/// Sends each fetch's changes in chunks, and `None` after its last.
+fn read_ahead(
+    session: &Session,
+    source: &Source,
+    fetches: &[&Fetch],
+    sender: &SyncSender<Result<Option<Vec<Change>>>>,
+) -> Result<()> {
+    let send = |chunk| sender.send(Ok(chunk)).map_err(|_| ExportError::Cancelled);
+    for fetch in fetches {
+        let (mut chunk, mut bytes) = (Vec::new(), 0);
+        if fetch.counts.total() > 0 {
+            let wanted = |verdict: &Verdict<'_>| source.wants(verdict);
+            session.for_each_change(&source.history, fetch, wanted, |change| {
+                let texts = change.before.iter().chain(&change.after);
+                bytes += size_of::<Change>() + texts.map(String::len).sum::<usize>();
+                chunk.push(change);
+                if bytes >= CHUNK_BYTES {
+                    bytes = 0;
+                    send(Some(mem::take(&mut chunk)))?;
+                }
+                Ok::<_, ExportError>(())
+            })?;
+        }
+        send(Some(chunk))?;
+        send(None)?;
+    }
+    Ok(())
+}

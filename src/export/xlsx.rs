@@ -1,0 +1,316 @@
+//! An Excel workbook: a summary sheet, then the lines, on as many sheets as they need.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use rust_xlsxwriter::{Color, Format, Workbook, Worksheet};
+
+use super::grid::{self, Field, Grid, Lines};
+use super::walk::walk;
+use super::{Exported, Meter, Result, Source, wording};
+use crate::model::{Kind, text};
+use crate::session::{Session, library};
+
+const SHEET_ROWS: u32 = 1_048_576;
+/// In UTF-16 units.
+const CELL_LENGTH: usize = 32_767;
+const CUT_MARK: &str = "… [cut]";
+/// Excel keeps no more than this, and `f64` gives any such number back digit for digit.
+const EXACT_DIGITS: usize = 15;
+const SUMMARY: &str = "Summary";
+const SUMMARY_HEADER: [&str; 11] = [
+    "table",
+    "fetch",
+    "fetched_at",
+    "created",
+    "updated",
+    "deleted",
+    "unchanged",
+    "returned",
+    "missed",
+    "rows",
+    "note",
+];
+
+/// Lines wait in unnamed files in `folder` until the workbook is packed.
+pub fn write(
+    session: &Session,
+    sources: &[Source],
+    out: impl Write + Send,
+    folder: &Path,
+    meter: &Meter,
+) -> Result<Exported> {
+    let mut book = Book::new(folder, SHEET_ROWS)?;
+    let (snapshots, changes): (Vec<_>, Vec<_>) = sources.iter().partition(|source| source.part.is_snapshot());
+    let mut rows = 0;
+    for (index, source) in changes.into_iter().chain(snapshots).enumerate() {
+        if source.part.is_snapshot() {
+            book.start(&source.history.tracker.name, grid::header(source))?;
+        } else if index == 0 {
+            book.start("Changes", grid::header(source))?;
+        }
+        rows += walk(session, source, meter, &mut Lines::new(&mut book))?;
+    }
+    let notices = book.notices();
+    book.summarise(session, sources, &notices)?;
+    let saved = book.workbook.save_to_writer(Interruptible { out, meter, interrupted: false });
+    meter.check()?;
+    saved?;
+    Ok(Exported { rows, notices })
+}
+
+struct Book {
+    workbook: Workbook,
+    sheet_rows: u32,
+    /// Of the sheets so far. The last is being filled.
+    names: Vec<String>,
+    title: String,
+    header: Vec<String>,
+    next_row: u32,
+    /// For each kind, and then for a line without one.
+    styles: [Style; 6],
+    further_sheets: u64,
+    cut_cells: u64,
+    long_numbers: u64,
+}
+
+struct Style {
+    text: Format,
+    /// Excel's general format shows a long whole number as 1.2E+11.
+    whole: Format,
+    fraction: Format,
+}
+
+impl Style {
+    fn new(fill: Option<u32>) -> Self {
+        let plain = fill.map_or(Format::new(), |rgb| Format::new().set_background_color(Color::RGB(rgb)));
+        // The text format keeps a value from turning into a formula when someone edits its cell.
+        Self { text: plain.clone().set_num_format("@"), whole: plain.clone().set_num_format("0"), fraction: plain }
+    }
+}
+
+impl Book {
+    fn new(folder: &Path, sheet_rows: u32) -> Result<Self> {
+        let mut workbook = Workbook::new();
+        workbook.set_tempdir(folder)?;
+        workbook.add_worksheet_with_constant_memory()?.set_name(SUMMARY)?;
+        Ok(Self {
+            workbook,
+            sheet_rows,
+            names: vec![SUMMARY.to_owned()],
+            title: String::new(),
+            header: Vec::new(),
+            next_row: 0,
+            styles: [Some(0xE2F3E4), Some(0xFFF4CE), Some(0xFBE0DF), Some(0xF3E0F5), Some(0xDDF1F6), None]
+                .map(Style::new),
+            further_sheets: 0,
+            cut_cells: 0,
+            long_numbers: 0,
+        })
+    }
+
+    fn start(&mut self, title: &str, header: Vec<String>) -> Result<()> {
+        // A sheet's name has at most 31 characters, and some of them go to its number.
+        self.title = title.chars().take(25).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        self.header = header;
+        self.add_sheet()
+    }
+
+    fn add_sheet(&mut self) -> Result<()> {
+        let (mut name, mut number) = (self.title.clone(), 1);
+        // Excel keeps "History" for itself.
+        while self.names.iter().map(String::as_str).chain(["History"]).any(|taken| taken.eq_ignore_ascii_case(&name)) {
+            number += 1;
+            name = format!("{} {number}", self.title);
+        }
+        let sheet = self.workbook.add_worksheet_with_constant_memory()?.set_name(&name)?.set_freeze_panes(1, 0)?;
+        write_header(sheet, 0, &self.header)?;
+        // Excel extends a filter only as far as its range says, and the number of lines is not known yet.
+        sheet.autofilter(0, 0, self.sheet_rows - 1, u16::try_from(self.header.len() - 1).unwrap_or(u16::MAX))?;
+        self.names.push(name);
+        self.next_row = 1;
+        Ok(())
+    }
+
+    fn write_fields(&mut self, sheet: usize, row: u32, kind: Option<Kind>, fields: &[Field<'_>]) -> Result<()> {
+        let sheet = self.workbook.worksheet_from_index(sheet)?;
+        let style = &self.styles[kind.map_or(Kind::ALL.len(), |kind| kind as usize)];
+        for (column, field) in (0..).zip(fields) {
+            let text = match field {
+                Field::Text(text) => text,
+                Field::Number(digits) => {
+                    if let Some(number) = exactly(digits) {
+                        let format = if number.fract() == 0.0 { &style.whole } else { &style.fraction };
+                        sheet.write_number_with_format(row, column, number, format)?;
+                        continue;
+                    }
+                    self.long_numbers += 1;
+                    digits
+                }
+            };
+            let cut = cut_to_fit(text);
+            self.cut_cells += u64::from(cut.is_some());
+            sheet.write_string_with_format(row, column, cut.unwrap_or_else(|| text.to_string()), &style.text)?;
+        }
+        Ok(())
+    }
+
+    fn notices(&self) -> Vec<String> {
+        let notices = [
+            (self.further_sheets, "further sheet", "Excel allows 1,048,576 lines on a sheet, so they go on in", "."),
+            (
+                self.cut_cells,
+                "cell",
+                "Excel allows 32,767 characters in a cell, so the text is cut in",
+                ". A .jsonl export has it in full.",
+            ),
+            (self.long_numbers, "number", "Excel keeps 15 digits, so text is used for", " with more."),
+        ];
+        let needed = notices.into_iter().filter(|(count, ..)| *count > 0);
+        needed.map(|(count, noun, start, end)| format!("{start} {}{end}", text::count(count, noun))).collect()
+    }
+
+    fn summarise(&mut self, session: &Session, sources: &[Source], notices: &[String]) -> Result<()> {
+        let mut facts = vec![
+            ("Session", library::name_of(session.path())),
+            ("Environment", session.environment().origin().to_owned()),
+        ];
+        facts.extend(sources.iter().map(|source| ("Exported", wording::scope(source))));
+        let cautions = sources.iter().filter_map(wording::caution).chain(notices.iter().cloned());
+        facts.extend(cautions.map(|caution| ("Note", caution)));
+        let mut row = 0;
+        for (label, fact) in facts {
+            self.write_fields(0, row, None, &[Field::text(label), Field::text(fact)])?;
+            row += 1;
+        }
+        for kind in Kind::ALL {
+            row += 1;
+            self.write_fields(0, row, Some(kind), &[Field::text(kind.word())])?;
+            self.workbook.worksheet_from_index(0)?.write_string(row, 1, kind.meaning())?;
+        }
+        row += 2;
+        write_header(self.workbook.worksheet_from_index(0)?, row, &SUMMARY_HEADER)?;
+        for source in sources {
+            for fetch in source.fetches()? {
+                let number = |number: u64| Field::Number(number.to_string().into());
+                let time = Field::text(format!("{:.0}", fetch.fetched_at));
+                let mut fields = vec![Field::text(&source.history.tracker.name), number(fetch.number.into()), time];
+                fields.extend(Kind::ALL.map(|kind| number(fetch.counts[kind])));
+                fields.push(number(fetch.missed));
+                fields.push(if fetch.whole { number(fetch.rows) } else { Field::text("") });
+                fields.push(Field::text(fetch.note.as_deref().unwrap_or_default()));
+                row += 1;
+                self.write_fields(0, row, None, &fields)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Grid for Book {
+    fn line(&mut self, kind: Option<Kind>, fields: &[Field<'_>]) -> Result<()> {
+        if self.next_row == self.sheet_rows {
+            self.further_sheets += 1;
+            self.add_sheet()?;
+        }
+        self.next_row += 1;
+        self.write_fields(self.names.len() - 1, self.next_row - 1, kind, fields)
+    }
+}
+
+fn write_header(sheet: &mut Worksheet, row: u32, header: &[impl AsRef<str>]) -> Result<()> {
+    let format = Format::new().set_bold().set_font_color(Color::White).set_background_color(Color::RGB(0x24364B));
+    for (column, name) in (0..).zip(header.iter().map(AsRef::as_ref)) {
+        let width = match name {
+            "fetch" | "kind" | "repeats" | "missed" | "rows" => 11,
+            _ if Kind::ALL.iter().any(|kind| kind.word() == name) => 11,
+            "reason" | "values" | "ignored_changes" | "note" => 50,
+            _ if name.ends_with("id") => 38,
+            _ => 24,
+        };
+        sheet.set_column_width(column, width)?.write_string_with_format(row, column, name, &format)?;
+    }
+    Ok(())
+}
+
+fn exactly(digits: &str) -> Option<f64> {
+    let mantissa = digits.split(['e', 'E']).next()?;
+    let significant = mantissa.trim_matches(['-', '+', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
+    let number: f64 = digits.parse().ok()?;
+    (significant == 0 || (significant <= EXACT_DIGITS && number.is_normal())).then_some(number)
+}
+
+/// `None` where the text fits in a cell as it is.
+fn cut_to_fit(text: &str) -> Option<String> {
+    if text.len() <= CELL_LENGTH || text.encode_utf16().nth(CELL_LENGTH).is_none() {
+        return None;
+    }
+    let mut length = CUT_MARK.len();
+    let fits = |character: &char| {
+        length += character.len_utf16();
+        length <= CELL_LENGTH
+    };
+    Some(text.chars().take_while(fits).chain(CUT_MARK.chars()).collect())
+}
+
+/// Lets a cancel end the packing, which takes seconds for a large workbook.
+struct Interruptible<'m, W> {
+    out: W,
+    meter: &'m Meter,
+    interrupted: bool,
+}
+
+impl<W: Write> Write for Interruptible<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // Only once: the zip writer finishes its file when dropped, and complains on stderr if it cannot.
+        if !self.interrupted
+            && let Err(cancelled) = self.meter.check()
+        {
+            self.interrupted = true;
+            return Err(io::Error::other(cancelled.to_string()));
+        }
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_numbers_that_excel_keeps_whole_are_numbers() {
+        for digits in ["-12.5", "0.0000", "2500.0000000000", "999999999999999", "1.5E+3", "0.000000000000000001"] {
+            assert_eq!(exactly(digits), digits.parse().ok(), "{digits}");
+        }
+        for digits in ["9007199254740993", "1234567890.123456", "1e-400"] {
+            assert_eq!(exactly(digits), None, "{digits}");
+        }
+    }
+
+    #[test]
+    fn what_passes_a_limit_goes_on_elsewhere_or_is_reported() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut book = Book::new(folder.path(), 3).unwrap();
+        book.start("history", vec!["text".to_owned()]).unwrap();
+        for text in ["a", "b", "c", &"x".repeat(CELL_LENGTH), &"😀".repeat(CELL_LENGTH / 2 + 1)] {
+            book.line(None, &[Field::text(text)]).unwrap();
+        }
+        assert_eq!(book.names, ["Summary", "history 2", "history 3", "history 4"]);
+        let notices = book.notices();
+        assert!(notices[0].contains("2 further sheets") && notices[1].contains("1 cell."), "{notices:?}");
+        book.workbook.save_to_writer(io::sink()).unwrap();
+    }
+
+    #[test]
+    fn a_cancel_ends_the_packing() {
+        let (folder, meter) = (tempfile::tempdir().unwrap(), Meter::default());
+        let mut book = Book::new(folder.path(), 3).unwrap();
+        meter.cancel();
+        let out = Interruptible { out: io::sink(), meter: &meter, interrupted: false };
+        assert!(book.workbook.save_to_writer(out).is_err());
+    }
+}
