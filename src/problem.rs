@@ -39,6 +39,10 @@ impl Problem {
         Self { cause: cause.into(), hint: hint.into(), remedy: None }
     }
 
+    pub fn no_loopback(error: std::io::Error) -> Self {
+        Self::new(format!("The demo cannot listen on 127.0.0.1: {error}."), "Allow dvdelta in the firewall.")
+    }
+
     pub fn usage(cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { remedy: Some(Remedy::FixUsage), ..Self::new(cause, hint) }
     }

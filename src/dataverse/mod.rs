@@ -3,6 +3,7 @@
 mod audit;
 mod cache;
 mod client;
+mod connect;
 mod error;
 mod identity;
 mod metadata;
@@ -17,6 +18,7 @@ mod wire;
 pub use audit::{Audit, AuditEntry, AuditedValue};
 pub use cache::TableCache;
 pub use client::Client;
+pub use connect::{Connection, Connector};
 pub use error::DataverseError;
 pub use page::{Page, PageParser};
 pub use pages::{MAX_PAGE_SIZE, Pages, default_page_size};

@@ -85,6 +85,11 @@ impl Selection {
         self.columns.iter().position(|(column, _)| column.logical_name == logical_name)
     }
 
+    /// `None` for the key, which has no role.
+    pub fn role_of(&self, column: &Column) -> Option<Role> {
+        Some(self.columns[self.position(&column.logical_name)?].1)
+    }
+
     pub fn is_always_fetched(&self, column: &Column) -> bool {
         column.is_bookkeeping()
             || self.table.primary_name.as_ref() == Some(&column.logical_name)
@@ -114,6 +119,12 @@ impl Selection {
             if self.columns[index].0.is_among_all() {
                 self.choose(index);
             }
+        }
+    }
+
+    pub fn ignore_the_compared(&mut self) {
+        for (_, role) in self.columns.iter_mut().filter(|(_, role)| *role == Role::Compared) {
+            *role = Role::Ignored;
         }
     }
 

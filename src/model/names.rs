@@ -1,5 +1,7 @@
 //! Finding tables and columns by the names that people type and paste.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 
 use super::{Column, ENABLE_FNO_STEPS, Table, text};
@@ -114,6 +116,13 @@ pub fn split_list(pasted: &str) -> Vec<String> {
 /// Drops the quotes, brackets and invisible characters that come along with a paste.
 pub fn tidy(pasted: &str) -> &str {
     pasted.trim_matches(|c: char| c.is_whitespace() || text::is_invisible(c) || "\"'`“”‘’„[]<>".contains(c))
+}
+
+/// A path without the quotes and direction marks that Windows puts around a copied one.
+pub fn pasted_path(pasted: &str) -> Option<PathBuf> {
+    let path = pasted.trim_matches(|c: char| c.is_whitespace() || text::is_invisible(c) || c == '"');
+    let path = path.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(path);
+    (!path.is_empty()).then(|| path.into())
 }
 
 fn fold(name: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::time::Duration;
 
 use jiff::SignedDuration;
 use unicode_segmentation::UnicodeSegmentation;
@@ -83,6 +84,20 @@ pub fn duration(length: SignedDuration) -> String {
         seconds @ ..172_800 => format!("{} h", seconds / 3600),
         seconds => format!("{} d", (seconds + 43_200) / 86_400),
     }
+}
+
+/// A watch's interval as typed: `30s`, `5m`, or a bare number of seconds.
+pub fn interval(typed: &str) -> Result<Duration, &'static str> {
+    let seconds = typed.trim().parse().map(Duration::from_secs);
+    let interval = seconds.or_else(|_| humantime::parse_duration(&typed.trim().to_lowercase())).ok();
+    // Any faster would use up the user's request allowance on a production environment.
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
+    interval.filter(|interval| allowed.contains(interval)).ok_or("give a time from 1s to 24h, such as 30s or 5m")
+}
+
+/// A bar of up to `cells`. Anything above zero gets at least one.
+pub fn bar(count: u64, of: u64, cells: u64) -> String {
+    "█".repeat((count * cells).div_ceil(of.max(1)).min(cells) as usize)
 }
 
 pub fn size(bytes: u64) -> String {

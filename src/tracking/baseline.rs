@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use super::{Job, Report, Result, Step, TrackingError};
 use crate::background::blocking;
 use crate::dataverse::{DataverseError, PastedLink, PastedToken, default_page_size};
-use crate::model::names::{self, NameError};
+use crate::model::names;
 use crate::model::{Column, ColumnSet, Cursor, FetchKind, Layout, Mode, Selection, Table, Tracker};
-use crate::problem::{Hinted, Remedy};
+use crate::problem::{Hinted, Problem, Remedy};
 use crate::session::{NewTracker, Session, SessionError};
 
 /// A tracker to be.
@@ -35,7 +35,11 @@ impl Plan {
     }
 
     /// Exactly the columns that a delta link returns.
-    pub fn columns_of_link(link: &PastedLink, table: Table, columns: Vec<Column>) -> Result<Selection, NameError> {
+    pub fn columns_of_link(link: &PastedLink, table: Table, columns: Vec<Column>) -> Result<Selection, Problem> {
+        if !link.entity_set.eq_ignore_ascii_case(&table.entity_set) {
+            let cause = format!("The link is for {}, not for {}.", link.entity_set, table.entity_set);
+            return Err(Problem::usage(cause, "Leave the table out: a link names its own."));
+        }
         let mut selection = Selection::bare(table, columns.clone());
         match &link.select {
             Some(list) => selection.choose_listed(&names::find_columns(&columns, list)?),
