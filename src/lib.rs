@@ -2,6 +2,7 @@
 
 pub mod auth;
 mod background;
+pub mod cli;
 pub mod dataverse;
 pub mod demo;
 pub mod export;
@@ -11,3 +12,4 @@ pub mod model;
 pub mod problem;
 pub mod session;
 pub mod tracking;
+pub mod tui;

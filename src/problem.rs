@@ -43,6 +43,10 @@ impl Problem {
         Self::new(format!("The demo cannot listen on 127.0.0.1: {error}."), "Allow dvdelta in the firewall.")
     }
 
+    pub fn needing_sign_in(self) -> Self {
+        Self { remedy: Some(Remedy::SignIn), ..self }
+    }
+
     pub fn usage(cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { remedy: Some(Remedy::FixUsage), ..Self::new(cause, hint) }
     }

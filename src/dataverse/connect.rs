@@ -40,7 +40,11 @@ impl Connector {
             let parsed = ConnectionString::parse(&text)?;
             Ok((parsed.profile, parsed.notices))
         });
-        Self { token: variable("DVDELTA_TOKEN").map(|token| Credential::fixed(&token)), connection_string, ..Self::new(home) }
+        Self {
+            token: variable("DVDELTA_TOKEN").map(|token| Credential::fixed(&token)),
+            connection_string,
+            ..Self::new(home)
+        }
     }
 
     /// Uses this bearer token and no sign-in.

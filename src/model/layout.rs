@@ -58,6 +58,8 @@ pub enum Role {
 #[derive(Clone, Debug)]
 pub struct Selection {
     pub table: Table,
+    /// Always fetched, and never compared.
+    key: Option<Column>,
     columns: Vec<(Column, Role)>,
 }
 
@@ -73,8 +75,12 @@ impl Selection {
 
     /// Starts with no column at all, for a delta link that dictates its own.
     pub fn bare(table: Table, columns: Vec<Column>) -> Self {
-        let columns = columns.into_iter().filter(|column| column.logical_name != table.key);
-        Self { columns: columns.map(|column| (column, Role::Off)).collect(), table }
+        let (mut key, columns): (Vec<_>, Vec<_>) = columns.into_iter().partition(|it| it.logical_name == table.key);
+        Self { key: key.pop(), columns: columns.into_iter().map(|column| (column, Role::Off)).collect(), table }
+    }
+
+    pub fn key(&self) -> Option<&Column> {
+        self.key.as_ref()
     }
 
     pub fn columns(&self) -> &[(Column, Role)] {

@@ -61,6 +61,13 @@ pub struct Tracker {
 }
 
 impl Tracker {
+    /// The table's display name, numbered like the tracker: "Account", then "Account 2".
+    pub fn label(&self) -> String {
+        let table = &self.layout.table;
+        let number = self.name.strip_prefix(&table.logical_name).unwrap_or_default().replace('-', " ");
+        format!("{}{number}", table.display_name)
+    }
+
     /// The position of `modifiedon`, for a tracker that polls it.
     pub fn polled_column(&self) -> Option<usize> {
         self.layout.position("modifiedon").filter(|_| self.mode == Mode::Modifiedon)

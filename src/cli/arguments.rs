@@ -1,0 +1,290 @@
+//! The command line, as typed.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::auth::{Cloud, Method};
+use crate::export::Listing;
+use crate::model::{Kind, KindSet, Mode, names, text};
+
+const VARIABLES: &str = "\
+Environment variables:
+  DVDELTA_TOKEN       A bearer token to use instead of signing in
+  DVDELTA_CONNECTION  A Dataverse connection string
+  DVDELTA_SECRET      A client secret, or a PFX file's password
+  DVDELTA_HOME        One folder for settings, sessions and caches
+  DVDELTA_THEME       dark or light, where the terminal does not say
+  NO_COLOR            No colours
+
+Exit codes: 0 success, 1 failure, 2 wrong usage, 3 the delta link is dead";
+
+/// See what Dataverse change tracking really sends, and why. It only ever reads.
+#[derive(Debug, Parser)]
+#[command(name = "dvdelta", version, args_conflicts_with_subcommands = true, after_help = VARIABLES, max_term_width = 110)]
+pub struct Arguments {
+    /// A saved session to open in the explorer
+    #[arg(value_parser = path)]
+    pub file: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Open the explorer on a built-in, simulated environment
+    Demo {
+        /// Run only the simulated service, and print its URL and token
+        #[arg(long)]
+        serve: bool,
+    },
+    /// Sign in to an environment and save it as a profile
+    Login(Login),
+    /// Forget saved sign-ins
+    Logout {
+        /// Only those for this address or profile
+        #[arg(long, value_name = "URL")]
+        env: Option<String>,
+    },
+    /// List saved profiles, or discover the environments of a tenant
+    Environments(Environments),
+    /// List an environment's tables (entities), and whether each is tracked
+    Tables {
+        #[command(flatten)]
+        env: Env,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List a table's columns (fields)
+    Columns {
+        /// Its logical, schema, Web API or display name
+        table: String,
+        #[command(flatten)]
+        env: Env,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Start tracking a table: create the session or add to it, and read every row
+    Baseline(Baseline),
+    /// Fetch the changes since the last fetch
+    Fetch {
+        #[command(flatten)]
+        trackers: Trackers,
+        #[command(flatten)]
+        env: Env,
+        /// A note to keep with the fetch, such as what you just did
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+        /// Keep fetching at this interval, such as 30s or 5m
+        #[arg(long, value_name = "INTERVAL", value_parser = text::interval)]
+        watch: Option<Duration>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Read the whole table again, to find what the feed missed or to replace a dead link
+    Resync {
+        #[command(flatten)]
+        trackers: Trackers,
+        #[command(flatten)]
+        env: Env,
+        /// Stop fetching these columns, which the table no longer has
+        #[arg(long, value_name = "LIST")]
+        drop: Option<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Print a saved fetch (offline)
+    Show {
+        #[command(flatten)]
+        trackers: Trackers,
+        /// The fetch's number [default: the latest]
+        #[arg(long, value_name = "N")]
+        fetch: Option<u32>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Explain what the fetches have in common (offline)
+    Insights {
+        #[command(flatten)]
+        trackers: Trackers,
+        /// Only this fetch [default: all]
+        #[arg(long, value_name = "N")]
+        fetch: Option<u32>,
+        #[arg(long, value_enum, default_value_t, ignore_case = true)]
+        format: InsightsFormat,
+    },
+    /// Attach saved Service Bus or webhook messages to their rows (offline)
+    Events {
+        /// Files or folders of RemoteExecutionContext JSON
+        #[arg(required = true, value_name = "PATH", value_parser = path)]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        session: SessionFile,
+    },
+    /// Write changes or a snapshot to a .csv, .xlsx or .jsonl file, or a report to .html (offline)
+    Export(Export),
+    /// Print a shell's completion script
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Env {
+    /// The environment's address, or a profile's name
+    #[arg(long = "env", id = "env", value_name = "URL")]
+    pub name: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct SessionFile {
+    /// The session file
+    #[arg(long = "session", id = "session", value_name = "FILE", value_parser = path)]
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Args)]
+pub struct Trackers {
+    #[command(flatten)]
+    pub session: SessionFile,
+    /// A tracker's name [default: all active trackers]
+    #[arg(long, value_name = "T")]
+    pub table: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Format {
+    /// How to print the rows
+    #[arg(long = "format", id = "format", value_name = "FORMAT", value_enum, default_value_t, ignore_case = true)]
+    pub listing: Listing,
+}
+
+#[derive(Debug, Args)]
+pub struct Only {
+    /// Only changes of these kinds
+    #[arg(long, value_name = "KIND,...", value_enum, value_delimiter = ',', ignore_case = true)]
+    only: Vec<Kind>,
+}
+
+impl Only {
+    pub fn kinds(&self) -> KindSet {
+        if self.only.is_empty() { KindSet::ALL } else { self.only.iter().copied().collect() }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Output {
+    #[command(flatten)]
+    pub format: Format,
+    #[command(flatten)]
+    pub only: Only,
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum InsightsFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Debug, Args)]
+pub struct Login {
+    #[command(flatten)]
+    pub env: Env,
+    /// How to sign in [default: the profile's, else browser]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub method: Option<Method>,
+    /// The name to save the profile under
+    #[arg(long)]
+    pub name: Option<String>,
+    /// The tenant's id or domain [default: the one that the environment names]
+    #[arg(long)]
+    pub tenant: Option<String>,
+    /// Your app registration [default: Microsoft's sample id, which is meant for development]
+    #[arg(long, value_name = "ID")]
+    pub client_id: Option<String>,
+    /// A PEM or PFX file, for the certificate method
+    #[arg(long, value_name = "FILE", value_parser = path)]
+    pub certificate: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Environments {
+    /// Sign in and ask Global Discovery
+    #[arg(long)]
+    pub discover: bool,
+    /// The cloud to ask [default: commercial]
+    #[arg(long, value_enum, requires = "discover", ignore_case = true)]
+    pub cloud: Option<Cloud>,
+    /// A customer's tenant, where you are a guest [default: your own]
+    #[arg(long, requires = "discover")]
+    pub tenant: Option<String>,
+    /// How to sign in [default: browser]
+    #[arg(long, value_enum, requires = "discover", ignore_case = true)]
+    pub method: Option<Method>,
+    /// Your app registration [default: Microsoft's sample id]
+    #[arg(long, value_name = "ID", requires = "discover")]
+    pub client_id: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Debug, Args)]
+pub struct Baseline {
+    /// Its logical, schema, Web API or display name. A delta link names its own
+    #[arg(required_unless_present = "from_token")]
+    pub table: Option<String>,
+    #[command(flatten)]
+    pub session: SessionFile,
+    #[command(flatten)]
+    pub env: Env,
+    /// The columns to compare, such as name,fax or a pasted $select [default: all]
+    #[arg(long, value_name = "LIST")]
+    pub columns: Option<String>,
+    /// Fetch every column. With --columns, the others are ignored, and explain unchanged rows
+    #[arg(long)]
+    pub all_columns: bool,
+    /// Columns to fetch and show without comparing them
+    #[arg(long, value_name = "LIST")]
+    pub ignore: Option<String>,
+    /// How to learn of changes
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub mode: Mode,
+    /// Read no rows, and start from someone's delta link, $deltatoken or DataToken
+    #[arg(long, value_name = "TOKEN_OR_LINK")]
+    pub from_token: Option<String>,
+    /// Rows a page [default: as many as suit the columns]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=5000))]
+    pub page_size: Option<u32>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Debug, Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub trackers: Trackers,
+    /// The file to write. Its extension gives the format
+    #[arg(long, value_name = "PATH", value_parser = path)]
+    pub out: PathBuf,
+    /// Only this fetch [default: all]
+    #[arg(long, value_name = "N")]
+    pub fetch: Option<u32>,
+    /// Every row as known after the fetch, instead of changes
+    #[arg(long, conflicts_with = "only")]
+    pub snapshot: bool,
+    #[command(flatten)]
+    pub only: Only,
+    /// In a report, replace values, names and ids with stand-ins
+    #[arg(long)]
+    pub without_data: bool,
+    /// Replace the file if it exists
+    #[arg(long)]
+    pub force: bool,
+}
+
+fn path(typed: &str) -> Result<PathBuf, &'static str> {
+    names::pasted_path(typed).ok_or("the path is empty")
+}

@@ -1,0 +1,140 @@
+//! A command's dealings with its user: messages, progress and Ctrl+C.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Stdout, Write};
+use std::time::Duration;
+
+use crossterm::cursor::MoveToColumn;
+use crossterm::terminal::{Clear, ClearType};
+use itertools::Itertools;
+use tokio::time::{Instant, interval_at};
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, Outcome};
+use crate::dataverse::Connector;
+use crate::export::{ExportError, Listing, Printer};
+use crate::model::text;
+use crate::problem::{Problem, Remedy};
+use crate::tracking::{Monitor, Progress};
+
+/// Quick work shows no progress at all.
+const QUIET_START: Duration = Duration::from_millis(250);
+const REFRESH: Duration = Duration::from_millis(100);
+
+pub struct Console {
+    pub connector: Connector,
+    pub monitor: Monitor,
+    cancel: std::sync::OnceLock<CancellationToken>,
+}
+
+impl Console {
+    pub fn new(connector: Connector) -> Self {
+        Self { connector, monitor: Monitor::default(), cancel: Default::default() }
+    }
+
+    /// From the first call on, Ctrl+C cancels this token, and a second one ends the process.
+    pub fn cancel(&self) -> &CancellationToken {
+        self.cancel.get_or_init(|| {
+            let cancel = CancellationToken::new();
+            let on_signal = cancel.clone();
+            tokio::spawn(async move {
+                while tokio::signal::ctrl_c().await.is_ok() {
+                    if on_signal.is_cancelled() {
+                        std::process::exit(1);
+                    }
+                    on_signal.cancel();
+                }
+            });
+            cancel
+        })
+    }
+
+    /// Waits for work that can be dropped at any point.
+    pub async fn ask<T, E: Into<Problem>>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, Problem> {
+        let answer = self.showing_progress(self.cancel().run_until_cancelled(work)).await;
+        answer.ok_or_else(cancelled)?.map_err(Into::into)
+    }
+
+    /// Waits for `work`. A terminal shows one line of progress; a log gets a line for each retry.
+    pub async fn showing_progress<T>(&self, work: impl Future<Output = T>) -> T {
+        let mut announced = HashSet::new();
+        let line = || {
+            let progress = self.monitor.progress();
+            for waiting in progress.iter().filter(|_| !io::stderr().is_terminal()) {
+                if waiting.waiting.as_ref().is_some_and(|pause| announced.insert(pause.until)) {
+                    say(&waiting.in_words());
+                }
+            }
+            progress.iter().map(Progress::in_words).join(" | ")
+        };
+        with_status_line(work, line).await
+    }
+}
+
+pub fn cancelled() -> Problem {
+    Problem::new("Cancelled.", "Nothing was changed.")
+}
+
+pub async fn with_status_line<T>(work: impl Future<Output = T>, mut line: impl FnMut() -> String) -> T {
+    let draw = |line: &str| {
+        let width = crossterm::terminal::size().map_or(80, |(width, _)| usize::from(width));
+        let line = crossterm::style::Print(text::clip(line, width.saturating_sub(1)));
+        let _ = crossterm::execute!(io::stderr(), MoveToColumn(0), Clear(ClearType::CurrentLine), line);
+    };
+    let (mut work, mut ticks) = (std::pin::pin!(work), interval_at(Instant::now() + QUIET_START, REFRESH));
+    let mut shown = String::new();
+    let result = loop {
+        tokio::select! {
+            result = &mut work => break result,
+            _ = ticks.tick() => {
+                let line = line();
+                if line != shown && io::stderr().is_terminal() {
+                    draw(&line);
+                    shown = line;
+                }
+            }
+        }
+    };
+    if !shown.is_empty() {
+        draw("");
+    }
+    result
+}
+
+/// Whether someone is there to answer a question or finish a sign-in.
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", text::visible(message));
+}
+
+pub fn complain(subject: Option<&str>, problem: &Problem) {
+    let subject = subject.map(|subject| format!("{subject}: ")).unwrap_or_default();
+    say(&format!("error: {subject}{}", problem.cause));
+    let command = match &problem.remedy {
+        Some(Remedy::Resync | Remedy::TryResync) => " Run `dvdelta resync` with the same --session.".to_owned(),
+        Some(Remedy::DropColumn(name)) => format!(" Run `dvdelta resync --drop {name}` with the same --session."),
+        _ => String::new(),
+    };
+    say(&format!("hint: {}{command}", problem.hint));
+}
+
+pub fn printer(listing: Listing) -> Printer<Stdout> {
+    let colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    Printer::new(listing, io::stdout(), colour)
+}
+
+pub fn printed(result: Result<(), ExportError>) -> Outcome {
+    result.map_err(|error| if error.is_closed_pipe() { Failure::ClosedPipe } else { error.into() })
+}
+
+/// Writes text that is already safe for a terminal.
+pub fn print(text: &str) -> Outcome {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Problem::new(format!("Cannot write the output: {error}."), "Check where it is redirected to.").into(),
+    })
+}

@@ -1,0 +1,112 @@
+//! The commands. Data goes to stdout; progress and messages go to stderr.
+
+mod arguments;
+mod baseline;
+mod console;
+mod fetch;
+mod metadata;
+mod offline;
+mod serve;
+mod sign_in;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+pub use arguments::Arguments;
+use arguments::Command;
+use console::Console;
+
+use crate::dataverse::Connector;
+use crate::home::Home;
+use crate::problem::{Problem, Remedy};
+use crate::tracking::Step;
+use crate::tui::{self, Start};
+
+/// Why a command did not succeed.
+enum Failure {
+    Problem(Problem),
+    /// Already on stderr. It holds the exit code.
+    Reported(u8),
+    /// Whoever read the output has seen enough, which is no failure.
+    ClosedPipe,
+}
+
+impl<E: Into<Problem>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Problem(error.into())
+    }
+}
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let outcome = match tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build() {
+        Ok(runtime) => {
+            let outcome = runtime.block_on(run(arguments));
+            // Whatever still runs was abandoned, such as a search or a wait for the key store.
+            runtime.shutdown_background();
+            outcome
+        }
+        Err(error) => {
+            Err(Problem::new(format!("Cannot start: {error}."), "Close other programs and try again.").into())
+        }
+    };
+    ExitCode::from(match outcome {
+        Ok(()) | Err(Failure::ClosedPipe) => 0,
+        Err(Failure::Reported(code)) => code,
+        Err(Failure::Problem(problem)) => {
+            console::complain(None, &problem);
+            exit_code(&problem)
+        }
+    })
+}
+
+fn exit_code(problem: &Problem) -> u8 {
+    match problem.remedy {
+        Some(Remedy::FixUsage) => 2,
+        Some(Remedy::Resync) => 3,
+        _ => 1,
+    }
+}
+
+async fn run(arguments: Arguments) -> Outcome {
+    let connector = Connector::from_environment(Home::locate()?);
+    let command = match (arguments.command, arguments.file) {
+        (Some(Command::Demo { serve: false }), _) => return Ok(tui::run(connector, Start::Demo).await?),
+        (None, file) => return Ok(tui::run(connector, file.map_or(Start::Home, Start::Session)).await?),
+        (Some(command), _) => command,
+    };
+    let console = &Console::new(connector);
+    match command {
+        Command::Demo { .. } => serve::serve(console).await,
+        Command::Login(login) => sign_in::login(console, login).await,
+        Command::Logout { env } => sign_in::logout(console, env.as_deref()).await,
+        Command::Environments(environments) => sign_in::environments(console, environments).await,
+        Command::Tables { env, format } => metadata::tables(console, &env, format.listing).await,
+        Command::Columns { table, env, format } => metadata::columns(console, &table, &env, format.listing).await,
+        Command::Baseline(baseline) => baseline::baseline(console, baseline).await,
+        Command::Fetch { trackers, env, note, watch, output } => {
+            let round = fetch::Rounds::new(console, &trackers, &env, &output)?;
+            match watch {
+                Some(interval) => round.watch(note, interval).await,
+                None => round.once(&Step::Fetch { note }).await,
+            }
+        }
+        Command::Resync { trackers, env, drop, output } => {
+            let round = fetch::Rounds::new(console, &trackers, &env, &output)?;
+            let drop = round.properties_named(drop.as_deref())?;
+            round.once(&Step::Resync { drop }).await
+        }
+        Command::Show { trackers, fetch, output } => offline::show(&trackers, fetch, &output),
+        Command::Insights { trackers, fetch, format } => offline::insights(&trackers, fetch, format),
+        Command::Events { paths, session } => offline::events(&paths, &session.path),
+        Command::Export(export) => offline::export(console, export).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "dvdelta", &mut script);
+            console::print(&String::from_utf8_lossy(&script))
+        }
+    }
+}
