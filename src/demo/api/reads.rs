@@ -118,7 +118,10 @@ fn begin(state: &mut State, call: &Call, name: &str) -> Result<Read, Refusal> {
     let Some(token) = token else { return Ok(Read::Baseline { started: state.environment.issue_token(name) }) };
     let since = valid_token(state, table, token)?;
     scripts::stir(&mut state.environment, name);
-    Ok(Read::Delta { since, started: state.environment.issue_token(name) })
+    let started = state.environment.issue_token(name);
+    // A client may keep the older link, as a resync does, and a late commit has to fall below whichever it holds.
+    state.environment.table_mut(name).last_token = Some(since);
+    Ok(Read::Delta { since, started })
 }
 
 fn resume(state: &State, call: &Call, name: &str) -> Result<Cursor, Refusal> {
