@@ -64,6 +64,11 @@ impl TableKind {
 }
 
 impl Table {
+    /// A virtual table's provider need not give its rows one.
+    pub fn may_lack_etags(&self) -> bool {
+        matches!(self.kind, TableKind::Virtual | TableKind::FinanceAndOperations)
+    }
+
     /// Why the table cannot be tracked, and what would change that.
     pub fn tracking_advice(&self) -> Option<&'static str> {
         match (self.tracking, self.kind) {

@@ -104,7 +104,14 @@ impl Run {
                 with_judge(draft.judge, |judge| judge.stage_missing(Arrival::NotInRead, &HashSet::new())).await?.0;
         }
         let cursor = cursor_after(&draft, &history);
-        self.publish(draft, cursor, note, HashSet::new()).await
+        // Without etags, only the feed can say which rows a long baseline read ahead of its link. That merely
+        // explains them later, so failure is no error.
+        let is_long_baseline = kind == FetchKind::Baseline && reading == Reading::Tracked && draft.several_pages;
+        let reported = match is_long_baseline && history.tracker.layout.table.may_lack_etags() {
+            true => self.reported_since(&history, &cursor).await.ok().flatten().unwrap_or_default(),
+            false => HashSet::new(),
+        };
+        self.publish(draft, cursor, note, reported).await
     }
 
     pub(super) fn whole_table(&self, history: &History) -> (Reading, String) {

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::assess::{Assessment, assess};
-use crate::model::{Arrival, Batch, Entry, Etag, Exchange, FetchKind, History, RowKey, Stored, Verdict, Version};
+use crate::model::{
+    Arrival, Batch, Entry, Etag, Exchange, Fetch, FetchKind, History, RowKey, Stored, Verdict, Version,
+};
 use crate::session::{Bookmark, Presence, Result, StagedPage, Staging, VersionSet};
 
 const DELETIONS_PER_PAGE: usize = 5000;
@@ -36,7 +38,8 @@ impl Judge {
         let History { tracker, .. } = staging.history();
         let mut due_again = VersionSet::default();
         let last = staging.history().latest();
-        if let Some(last) = last.filter(|last| kind == FetchKind::Delta && last.kind != FetchKind::Baseline) {
+        let may_be_due = |last: &&Fetch| last.kind != FetchKind::Baseline || tracker.layout.table.may_lack_etags();
+        if let Some(last) = last.filter(|_| kind == FetchKind::Delta).filter(may_be_due) {
             staging.session().for_each_verdict(tracker, &(last.read_ahead_from..last.versions.end), |verdict| {
                 if verdict.reported || last.kind == FetchKind::Delta {
                     due_again.put(verdict.version);

@@ -31,7 +31,7 @@ pub struct Draft {
     pub judge: Judge,
     pub delta_link: Option<String>,
     /// A read of several pages can hold values newer than its link.
-    several_pages: bool,
+    pub several_pages: bool,
 }
 
 #[derive(Default)]

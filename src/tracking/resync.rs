@@ -64,7 +64,7 @@ impl Run {
     }
 
     /// The rows written since `cursor`, which during a resync are those written while it read. `None` if it is dead.
-    async fn reported_since(&self, history: &History, cursor: &Cursor) -> Result<Option<HashSet<RowKey>>> {
+    pub(super) async fn reported_since(&self, history: &History, cursor: &Cursor) -> Result<Option<HashSet<RowKey>>> {
         if *cursor == Cursor::Start {
             return Ok(None);
         }

@@ -57,8 +57,8 @@ async fn a_resync_finds_a_late_commit_and_a_write_that_a_long_baseline_lost() {
     });
     rig.start(Start::new("account", &["telephone1"]).pages_of(10)).await;
     rig.service.on_request(|_, _| {});
+    rig.service.set_quirks(Quirks::default());
     assert_eq!(rig.resync("account").await[1].missed, 1);
-    rig.fetch("account").await;
     rig.service.run(Experiment::LateCommit, Some("account"));
     assert_eq!(rig.resync("account").await[1].missed, 1);
     rig.assert_snapshot_equals_service("account");

@@ -2,6 +2,7 @@
 
 use dvdelta::demo::{CUSTOMERS, Conflict, Experiment, NumberForm, Quirks};
 use dvdelta::model::{Change, Counts, Kind, Mode, Tracker};
+use dvdelta::session::TextFilter;
 use itertools::Itertools;
 
 use crate::support::{Rig, Start, row_key, verdicts};
@@ -176,21 +177,48 @@ async fn a_row_that_also_comes_as_a_deletion_is_settled_by_asking_for_it() {
 
 #[tokio::test]
 async fn a_row_that_a_long_baseline_read_ahead_is_marked_as_already_read() {
-    let rig = Rig::new();
-    let last = rig.service.rows("account").into_keys().next_back().unwrap();
-    let written = last.clone();
-    rig.service.on_request(move |service, request| {
-        if request.page == Some(2) {
-            service.update("account", &written, &[("fax", r#""during""#)]);
-        }
-    });
-    rig.start(Start::new("account", &["fax"]).pages_of(10)).await;
-    let changes = rig.fetch_changes("account").await;
-    assert_eq!(verdicts(&changes), ["unchanged same-version"]);
-    assert_eq!((changes[0].already_read, changes[0].before_fetch), (true, Some(0)));
+    for (table, column) in [("account", "fax"), (CUSTOMERS, "mserp_salesmemo")] {
+        let rig = Rig::new();
+        let ids = rig.service.rows(table).into_keys().collect_vec();
+        let last = ids[ids.len() - 1].clone();
+        rig.service.on_request(move |service, request| {
+            if request.page == Some(2) {
+                service.update(table, &last, &[(column, r#""during""#)]);
+            }
+        });
+        rig.start(Start::new(table, &[column]).pages_of(4)).await;
+        rig.service.touch(table, &ids[0]);
+        let changes = rig.fetch_changes(table).await;
+        let found = changes.iter().map(|change| (change.kind, change.already_read, change.before_fetch)).collect_vec();
+        assert_eq!(found, [(Kind::Unchanged, true, Some(0)), (Kind::Unchanged, false, Some(0))], "{table}");
 
-    rig.service.touch("account", &last);
-    assert!(!rig.fetch_changes("account").await[0].already_read);
+        rig.service.touch(table, &ids[ids.len() - 1]);
+        assert!(!rig.fetch_changes(table).await[0].already_read);
+    }
+}
+
+#[tokio::test]
+async fn the_text_filter_finds_values_labels_and_deleted_rows_in_any_case() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax", "industrycode"]).await;
+    let ids = rig.service.ids("account");
+    rig.service.update("account", &ids[1], &[("fax", r#""M\u00fcller \"a\/b\" \ud83d\ude00""#), ("industrycode", "2")]);
+    rig.service.delete("account", &ids[0]);
+    let fetch = rig.fetch("account").await;
+    let (session, tracker) = (rig.session(), rig.history("account").tracker.id);
+    let changes = rig.changes("account", 1);
+    let braced = format!("{{{}}}", ids[0].to_uppercase());
+    for (typed, hit) in
+        [("MÜLLER \"A/B\" 😀", Some(0)), ("manufact", Some(0)), ("birch", Some(1)), (&braced, Some(1)), ("u00fc", None)]
+    {
+        let mut hits = Vec::new();
+        let report = |found: &[_]| {
+            hits.extend_from_slice(found);
+            std::ops::ControlFlow::Continue(())
+        };
+        session.search(tracker, &fetch.versions, &TextFilter::new(typed).unwrap(), |_| true, report).unwrap();
+        assert_eq!(hits, Vec::from_iter(hit.map(|index| changes[index].version)), "{typed}");
+    }
 }
 
 #[tokio::test]
@@ -207,6 +235,16 @@ async fn an_elastic_row_is_its_key_and_partition_together() {
         assert_eq!(row_key(&layout, changes[0].record().unwrap()), north);
         rig.assert_snapshot_equals_service(SENSORS);
     }
+}
+
+#[tokio::test]
+async fn an_elastic_row_that_came_and_went_does_not_take_its_twin_along() {
+    let rig = Rig::new();
+    rig.baseline(SENSORS, &["cr1_value"]).await;
+    let twin = rig.service.id_of(SENSORS, "Workshop").replace("north", "south");
+    rig.service.delete(SENSORS, &rig.service.create_with_id(SENSORS, &twin, &[]));
+    rig.fetch(SENSORS).await;
+    rig.assert_snapshot_equals_service(SENSORS);
 }
 
 #[tokio::test]

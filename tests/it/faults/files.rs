@@ -146,3 +146,29 @@ async fn a_damaged_file_gives_an_error_or_the_right_answer() {
     }
     assert!(refused > tries / 10 && refused < tries, "{refused} refused");
 }
+
+#[tokio::test]
+async fn a_part_that_is_lost_or_moved_is_noticed() {
+    let rig = Rig::new();
+    rig.service.add_rows("account", 300);
+    rig.start(Start::new("account", &["fax"]).pages_of(100)).await;
+    rig.fetch("account").await;
+    rig.service.ids("account").iter().for_each(|id| rig.service.touch("account", id));
+    let intact = fs::read(&rig.path).unwrap();
+    for damage in [
+        "UPDATE trackers SET compared = x'ff'",
+        "DELETE FROM fetches WHERE number = 1",
+        "DELETE FROM heads WHERE rowid = (SELECT max(rowid) FROM heads)",
+        "DELETE FROM row_blocks WHERE slot = (SELECT max(slot) FROM row_blocks)",
+        "UPDATE row_blocks SET slot = slot - 1 WHERE slot = (SELECT max(slot) FROM row_blocks)",
+        "DROP TABLE staged_heads",
+    ] {
+        fs::write(&rig.path, &intact).unwrap();
+        Connection::open(&rig.path).unwrap().execute_batch(damage).unwrap();
+        let said = match contents(&rig.path) {
+            Err(error) => error.to_string(),
+            Ok(_) => rig.try_fetch("account").await.unwrap_err().to_string(),
+        };
+        assert!(said.contains("damaged"), "{damage}: {said}");
+    }
+}

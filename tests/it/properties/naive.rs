@@ -60,6 +60,10 @@ impl Naive {
         let (mut round, mut last) = (Round::default(), BTreeMap::<String, (Option<Row>, usize)>::new());
         for Answer { target, status, body } in answers {
             let Some((_, rest)) = target.split_once(&format!("/{}", layout.table.entity_set)) else { continue };
+            // A long baseline ends with a look at the feed, of which it stores nothing.
+            if self.rounds.is_empty() && rest.contains("deltatoken") {
+                continue;
+            }
             let object: Object = serde_json::from_str(&body).unwrap();
             if let Some(id) = rest.strip_prefix('(') {
                 let partition = rest.split_once("partitionId=").map(|(_, name)| name.to_owned());
