@@ -8,6 +8,7 @@ mod json;
 mod listing;
 mod meter;
 mod printer;
+mod readers;
 mod report;
 mod source;
 mod walk;

@@ -1,16 +1,13 @@
 //! The one pass over a source that feeds every format.
 
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::{mem, thread};
+use std::thread;
 
-use super::{ExportError, Meter, Part, Result, Source};
+use super::readers::Readers;
+use super::{Meter, Part, Result, Source};
 use crate::insight::{Explainer, Reason};
-use crate::model::{Change, Counts, Fetch, Kind, Row, Tracker, Verdict, Version, text};
+use crate::model::{Change, Counts, Fetch, Kind, Row, Tracker, Version, text};
 use crate::session::{Session, SessionError};
 
-/// Small enough to be written while it is still in the processor's cache.
-const CHUNK_BYTES: usize = 256 << 10;
-const CHUNKS_AHEAD: usize = 32;
 const NET_CHANGES_AT_ONCE: usize = 256;
 
 /// What the changes or rows that follow belong to.
@@ -65,31 +62,21 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// Another thread reads the rows while this one looks for cascades and then writes.
+    /// Other threads read the rows while this one looks for cascades and then writes.
     fn changes(&mut self) -> Result<()> {
         let (source, fetches) = (self.source, self.source.fetches()?);
         if !self.sink.takes_rows() {
             return fetches.iter().try_for_each(|fetch| self.heading(fetch, fetch.title(), fetch.outcome()));
         }
-        let (fetches, path) = (&fetches, self.session.path());
         thread::scope(|scope| {
-            let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
-            scope.spawn(move || {
-                let session = Session::open(path).map_err(ExportError::from);
-                if let Err(error) = session.and_then(|session| read_ahead(&session, source, fetches, &sender)) {
-                    // Nobody listens once the writer has failed, and its error is the one to report.
-                    let _ = sender.send(Err(error));
-                }
-            });
-            for fetch in fetches {
+            let readers = Readers::start(scope, self.session.path(), source, &fetches);
+            for fetch in &fetches {
                 self.heading(fetch, fetch.title(), fetch.outcome())?;
                 let explainer = match source.part.kinds().contains(Kind::Unchanged) {
                     true => Explainer::new(self.session, &source.history, fetch)?,
                     false => Explainer::quick(),
                 };
-                for chunk in chunks.iter().map_while(Result::transpose) {
-                    chunk?.iter().try_for_each(|change| self.change(&explainer, change))?;
-                }
+                readers.next_fetch().try_for_each(|change| self.change(&explainer, &change?))?;
             }
             Ok(())
         })
@@ -143,33 +130,4 @@ impl Walk<'_> {
         self.sink.change(&Entry { tracker: &history.tracker, fetch, change, reason })?;
         self.meter.count_row()
     }
-}
-
-/// Sends each fetch's changes in chunks, and `None` after its last.
-fn read_ahead(
-    session: &Session,
-    source: &Source,
-    fetches: &[&Fetch],
-    sender: &SyncSender<Result<Option<Vec<Change>>>>,
-) -> Result<()> {
-    let send = |chunk| sender.send(Ok(chunk)).map_err(|_| ExportError::Cancelled);
-    for fetch in fetches {
-        let (mut chunk, mut bytes) = (Vec::new(), 0);
-        if fetch.counts.total() > 0 {
-            let wanted = |verdict: &Verdict<'_>| source.wants(verdict);
-            session.for_each_change(&source.history, fetch, wanted, |change| {
-                let texts = change.before.iter().chain(&change.after);
-                bytes += size_of::<Change>() + texts.map(String::len).sum::<usize>();
-                chunk.push(change);
-                if bytes >= CHUNK_BYTES {
-                    bytes = 0;
-                    send(Some(mem::take(&mut chunk)))?;
-                }
-                Ok::<_, ExportError>(())
-            })?;
-        }
-        send(Some(chunk))?;
-        send(None)?;
-    }
-    Ok(())
 }

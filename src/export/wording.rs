@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Part, Source};
-use crate::model::{Cell, Change, Column, Detail, Difference, Kind, Mode, text};
+use crate::model::{Cell, Change, Column, ColumnType, Detail, Difference, Kind, Mode, text};
 
 /// How many characters of a value are shown, and how many of them come before the first difference.
 const SHOWN: usize = 60;
@@ -15,7 +15,7 @@ pub fn old_and_new(&Difference { column, old, new, .. }: &Difference<'_>) -> [St
     // Two owners can share a name, and two times a minute.
     if shown[0] == shown[1] {
         shown = [old, new].map(|cell| match (cell.label_in(column), cell.value.text()) {
-            (Some(label), Some(value)) => Some(format!("{label} ({value})").into()),
+            (Some(label), Some(value)) if column.kind != ColumnType::Date => Some(format!("{label} ({value})").into()),
             (_, value) => value,
         });
     }
@@ -47,7 +47,10 @@ pub fn remarks(change: &Change) -> Vec<String> {
         (_, Some(Detail::NeverSeen)) => Some("never seen by this tracker".to_owned()),
         (_, Some(Detail::AlreadyDeleted)) => Some("already deleted in an earlier fetch".to_owned()),
         (_, Some(Detail::NotInRead)) => Some("deleted, or no longer visible to you".to_owned()),
-        (Kind::Deleted, _) => change.before_fetch.map(|fetch| format!("last seen in fetch {fetch}")),
+        (Kind::Deleted, _) => change.before_fetch.map(|fetch| match fetch {
+            0 => "last seen in the baseline".to_owned(),
+            _ => format!("last seen in fetch {fetch}"),
+        }),
         _ => None,
     };
     let repeats = (change.repeats > 0).then(|| format!("arrived {} times", u32::from(change.repeats) + 1));

@@ -212,7 +212,7 @@ async fn the_text_listing_shows_each_difference_and_no_escape() {
         "    Owner: Dana Ruiz -> Sales West\n",
         "    Version Number (ignored): ",
         "↵<ESC>[2J<b>\"\n",
-        "    last seen in fetch 0\n",
+        "    last seen in the baseline\n",
         "\"…aaaaaa delivered on Monday zzz",
         "…\" -> \"…aaaaaa delivered on Friday zzz",
     ] {
@@ -301,7 +301,20 @@ async fn a_closed_pipe_ends_a_long_listing_and_is_known_as_such() {
         let error = Printer::new(listing, Closed, false).print(&rig.session(), &source).unwrap_err();
         assert!(error.is_closed_pipe(), "{listing:?}: {error}");
     }
-    assert_eq!(printed(&rig, Listing::Jsonl, &[source]).lines().count(), 2000);
+}
+
+#[tokio::test]
+async fn long_fetches_are_listed_whole_and_in_order_of_arrival() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax"]).await;
+    let mut arrived = Vec::new();
+    for rows in [1500, 0, 700] {
+        rig.service.add_rows("account", rows);
+        arrived.extend(rig.fetch_changes("account").await.iter().map(|change| change.id.to_string()));
+    }
+    let lines = json_lines(&printed(&rig, Listing::Jsonl, &[all_changes(&rig, "account")]));
+    assert_eq!(arrived.len(), 2200);
+    assert!(lines.iter().map(|line| line["id"].as_str().unwrap()).eq(&arrived));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::mask::{Mask, visible};
-use super::{percent, title_of};
+use super::percent;
 use crate::export::Result;
 use crate::model::{Fetch, Kind, Mode, Tracker, text};
 use crate::session::Session;
@@ -56,14 +56,14 @@ pub fn table(tracker: &Tracker, fetches: &[&Fetch], mask: &mut Mask) -> Table {
         note: mask.or_nothing(fetch.note.as_deref(), 400),
     };
     let lines = fetches.iter().map(line).collect();
-    Table { title: title_of(tracker), setup: setup(tracker, mask), stacks: stacks(fetches), fetches: lines }
+    Table { title: visible(&tracker.name), setup: setup(tracker, mask), stacks: stacks(fetches), fetches: lines }
 }
 
 fn setup(tracker: &Tracker, mask: &mut Mask) -> String {
     let mode = match tracker.mode {
-        Mode::Tracking => "Follows change tracking",
-        Mode::Modifiedon => "Polls modifiedon",
-        Mode::Compare => "Compares full reads",
+        Mode::Tracking => "followed by change tracking",
+        Mode::Modifiedon => "polled by modifiedon",
+        Mode::Compare => "read in full and compared",
     };
     let columns = tracker.layout.columns.iter().enumerate();
     let compared = columns.filter(|(position, _)| tracker.compared.contains(*position)).collect_vec();
@@ -74,7 +74,8 @@ fn setup(tracker: &Tracker, mask: &mut Mask) -> String {
         _ => {}
     }
     let user = mask.text("User", &tracker.taken_by.label());
-    format!("{mode}, started by {user}. Compared columns: {names}.")
+    let table = visible(&tracker.layout.table.logical_name);
+    format!("Table {table}, {mode}. Started by {user}. Compared columns: {names}.")
 }
 
 fn stacks(fetches: &[&Fetch]) -> Vec<Stack> {

@@ -141,7 +141,7 @@ fn without_data(
             let [part, whole, others_part, others] =
                 [returned, total, others_returned, others_total].map(|n| grouped(*n));
             let others = cascade.column.as_ref().map(|_| format!(", and {others_part} of {others} others"));
-            sentences.push(format!("{label}. {part} of {whole} such rows came back{}.", others.unwrap_or_default()));
+            sentences.push(format!("{label} ({part} of {whole} such rows came back{}).", others.unwrap_or_default()));
             bars.push(Bar::new(&label, *returned, *total));
         }
         masked.insert((table.clone(), *fetch, cascade.short()), short);

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use self::mask::{Mask, visible};
 use super::{Exported, Meter, Result, Source, wording};
-use crate::model::{Counts, Kind, Tracker, text};
+use crate::model::{Counts, Kind, text};
 use crate::session::{Session, library};
 
 /// These keep the page small. The trackers share them.
@@ -39,6 +39,10 @@ struct Page {
 }
 
 impl Page {
+    fn has_cascades(&self) -> bool {
+        self.charts.iter().any(|chart| chart.title.starts_with("Cascades"))
+    }
+
     fn has_charts(&self) -> bool {
         !self.charts.is_empty() || self.tables.iter().any(|table| !table.stacks.is_empty())
     }
@@ -62,7 +66,7 @@ pub fn write(
     without_data: bool,
     meter: &Meter,
 ) -> Result<Exported> {
-    let mut mask = Mask::new(without_data);
+    let (sources, mut mask) = (&with_readable_names(sources), Mask::new(without_data));
     let share = |limit: usize| limit.div_ceil(sources.len().max(1));
     let findings::Findings { mut sentences, charts, counts, reasons } = findings::gather(session, sources, &mut mask)?;
     sentences.extend(sources.iter().filter_map(wording::caution).map(|caution| visible(&caution)));
@@ -131,11 +135,17 @@ fn tiles(counts: Counts) -> Vec<Tile> {
     kinds.map(|kind| Tile { kind, count: text::grouped(counts[kind]), meaning: meaning(kind) }).collect_vec()
 }
 
-fn title_of(tracker: &Tracker) -> String {
-    match &tracker.layout.table.display_name {
-        display if display.is_empty() || display.eq_ignore_ascii_case(&tracker.name) => visible(&tracker.name),
-        display => visible(&format!("{display} ({})", tracker.name)),
+/// Calls each tracker by its table's display name, which a reader knows, unless another has the same.
+fn with_readable_names(sources: &[Source]) -> Vec<Source> {
+    let mut renamed = sources.to_vec();
+    for Source { history, .. } in &mut renamed {
+        let (id, display) = (history.tracker.id, history.tracker.layout.table.display_name.clone());
+        let mut others = sources.iter().map(|source| &source.history.tracker).filter(|other| other.id != id);
+        if !display.is_empty() && others.all(|other| other.layout.table.display_name != display) {
+            history.tracker.name = display;
+        }
     }
+    renamed
 }
 
 /// A bar's width in CSS.

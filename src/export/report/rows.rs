@@ -94,7 +94,7 @@ impl<'m> Rows<'m> {
 
 impl Sink for Rows<'_> {
     fn heading(&mut self, Heading { tracker, fetch, title, .. }: &Heading<'_>) -> Result<()> {
-        let title = format!("{}: {title}", super::title_of(tracker));
+        let title = visible(&format!("{}: {title}", tracker.name));
         self.groups.push(Group { title, note: self.mask.or_nothing(fetch.note.as_deref(), 120), items: Vec::new() });
         Ok(())
     }
