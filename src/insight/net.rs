@@ -58,11 +58,11 @@ struct Trail {
     before: Option<Version>,
     /// A partial snapshot cannot say that the row did not exist.
     unplaced: bool,
-    /// The verdict of its only step that can have altered it, or how to get one.
     alteration: Alteration,
     is_row: bool,
 }
 
+/// How many of its steps can have altered the row.
 #[derive(Clone, Copy, Default)]
 enum Alteration {
     #[default]

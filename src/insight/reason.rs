@@ -137,12 +137,16 @@ impl Explainer {
         };
         let layout = &history.tracker.layout;
         let (stamps, mut events) = (Stamps::of(layout), session.events_of(&layout.table.logical_name, change.id)?);
-        let new_time = || stamps.time(row).filter(|_| stamps.on.is_some_and(|on| change.differing.contains(on)));
-        let old_time = || new_time().and(stamps.time(change.before()?));
-        events.retain(|event| {
-            let wrote = |time| event.modified.is_some() && event.modified == time;
-            event.is_write() && (wrote(new_time()) || (span.holds(event.at) && !wrote(old_time())))
-        });
+        let moved = stamps.on.is_some_and(|on| change.differing.contains(on));
+        let time_of = |row: Option<Row<'_>>| stamps.time(row.filter(|_| moved)?);
+        let (old, new) = (time_of(change.before()), time_of(Some(row)));
+        // The service's own times come first, since they hold whatever the local clock says.
+        let is_behind = |event: &Event| match (old, event.modified, new) {
+            (_, Some(written), Some(new)) if written == new => true,
+            (Some(old), Some(written), Some(new)) if old < new && written >= old => old < written && written < new,
+            _ => span.holds(event.at),
+        };
+        events.retain(|event| event.is_write() && is_behind(event));
         for user in events.iter_mut().filter_map(|event| event.user.as_mut()).filter(|user| user.name.is_none()) {
             user.name = stamps.user(row).filter(|writer| writer.id == user.id).and_then(|writer| writer.name);
         }

@@ -1,10 +1,17 @@
 //! Every integration test, in one binary to keep linking cheap.
 
+mod cascades;
 mod demo_service;
+mod events;
 mod export;
 mod export_report;
 mod faults;
 mod field_cases;
+mod insight_audit;
+mod insight_made_up;
+mod insight_net;
+mod insight_reasons;
+mod insight_report;
 mod properties;
 mod resync;
 mod sign_in;

@@ -9,4 +9,4 @@ mod timeline;
 pub use error::EventError;
 pub use files::MESSAGE_FILE_LIMIT;
 pub use import::{Imported, import_events};
-pub use timeline::{Span, Timeline};
+pub use timeline::{Span, Timeline, Trace};

@@ -6,8 +6,9 @@
 use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
-use crate::model::{Fetch, History};
-use crate::session::{Result, Session, SessionError};
+use crate::insight::stamps::Stamps;
+use crate::model::{Event, Fetch, History, Stored};
+use crate::session::{Result, RowReader, Session, SessionError};
 
 const SKEW: SignedDuration = SignedDuration::from_secs(5);
 /// How many rows are looked up under one lock.
@@ -48,6 +49,7 @@ struct Write {
     id: Uuid,
     at: Timestamp,
     modified: Option<Timestamp>,
+    deletes: bool,
 }
 
 /// The writes that one table's messages report.
@@ -63,10 +65,36 @@ pub struct Timeline {
 pub struct Unreturned {
     /// Writes that those fetches should have returned.
     pub due: u64,
-    /// The row and time of each that no fetch did return.
+    /// The row and time of each that no fetch did return, oldest first.
     pub writes: Vec<(Uuid, Timestamp)>,
     /// Writes from before or after those fetches.
     pub outside: u64,
+}
+
+/// What a change shows of the write behind it.
+#[derive(Clone, Copy)]
+pub enum Trace {
+    Deletion,
+    Modified(Timestamp),
+    None,
+}
+
+impl Write {
+    fn left(&self, trace: Trace) -> bool {
+        match trace {
+            Trace::Deletion => self.deletes,
+            Trace::Modified(time) => {
+                self.modified.map_or(self.at.duration_since(time).abs() <= SKEW, |own| own == time)
+            }
+            Trace::None => false,
+        }
+    }
+
+    /// A time in whole seconds may stand for any moment of that second.
+    fn at_the_latest(&self) -> Timestamp {
+        let vagueness = SignedDuration::from_secs((self.at.subsec_nanosecond() == 0).into());
+        self.at.checked_add(vagueness).unwrap_or(self.at)
+    }
 }
 
 impl Timeline {
@@ -74,7 +102,8 @@ impl Timeline {
     pub fn load(session: &Session, history: &History) -> Result<Option<Self>> {
         let mut writes = Vec::new();
         session.for_each_event(&history.tracker.layout.table.logical_name, |event| {
-            writes.extend(event.is_write().then_some(Write { id: event.id, at: event.at, modified: event.modified }));
+            let Event { id, at, modified, .. } = event;
+            writes.extend(event.is_write().then(|| Write { id, at, modified, deletes: event.message == "Delete" }));
         })?;
         writes.sort_unstable();
         let times = || writes.iter().map(|write| write.at);
@@ -83,18 +112,16 @@ impl Timeline {
     }
 
     /// Whether a change that arrived after `span` has a message. `None` outside the time that the messages cover.
-    /// `modified` is the row's `modifiedon`, if this change moved it.
-    pub fn has_message(&self, id: Uuid, span: Span, modified: Option<Timestamp>) -> Option<bool> {
-        let (covered, near) = (self.covered.widened(), span.widened());
-        let mut of_row =
-            self.writes[self.writes.partition_point(|write| write.id < id)..].iter().take_while(|write| write.id == id);
-        if of_row.any(|write| near.holds(write.at) || (modified.is_some() && write.modified == modified)) {
+    pub fn has_message(&self, id: Uuid, span: Span, trace: Trace) -> Option<bool> {
+        let near = span.widened();
+        let from_row = &self.writes[self.writes.partition_point(|write| write.id < id)..];
+        if from_row.iter().take_while(|write| write.id == id).any(|write| near.holds(write.at) || write.left(trace)) {
             return Some(true);
         }
-        // A `modifiedon` outside the span is back-dated, and does not say when the write was.
-        let is_covered = match modified.filter(|time| near.holds(*time)) {
-            Some(time) => covered.holds(time),
-            None => self.covered.from <= span.to && span.from <= self.covered.to,
+        let is_covered = match trace {
+            // An older `modifiedon` is back-dated, and does not say when the write was.
+            Trace::Modified(time) if time >= near.from => self.covered.widened().holds(time),
+            _ => self.covered.from <= span.to && span.from <= self.covered.to,
         };
         is_covered.then_some(false)
     }
@@ -107,27 +134,22 @@ impl Timeline {
         earlier: &Fetch,
         later: &Fetch,
     ) -> Result<Unreturned> {
-        let mut found = Unreturned::default();
+        let (mut found, mut rows) = (Unreturned::default(), session.rows(history.tracker.id)?);
         for chunk in self.writes.chunks(CHUNK) {
             session.reading(|| {
                 for write in chunk {
-                    // A time in whole seconds may stand for any moment of that second.
-                    let vagueness = SignedDuration::from_secs((write.at.subsec_nanosecond() == 0).into());
-                    let at_latest = write.at.checked_add(vagueness).unwrap_or(write.at);
-                    if at_latest <= earlier.fetched_at || write.at > later.fetched_at {
+                    if write.at_the_latest() <= earlier.fetched_at {
                         found.outside += 1;
                         continue;
                     }
-                    let heads = session.heads_of(history.tracker.id, write.id)?;
-                    let fetches = heads.iter().filter_map(|head| history.fetch_of(head.version));
-                    let mut fetches = fetches.filter(|fetch| fetch.number > 0);
-                    if fetches.any(|fetch| Span::between(fetch, fetch).widened().to >= write.at) {
-                        found.due += 1;
-                    } else if write.at > earlier.fetched_at && at_latest <= later.fetched_at {
-                        found.due += 1;
-                        found.writes.push((write.id, write.at));
-                    } else {
-                        found.outside += 1;
+                    let is_within = write.at > earlier.fetched_at && write.at_the_latest() <= later.fetched_at;
+                    match returning_fetch(session, history, &mut rows, write)? {
+                        Some(fetch) if write.at <= later.fetched_at || fetch <= later.number => found.due += 1,
+                        None if is_within => {
+                            found.due += 1;
+                            found.writes.push((write.id, write.at));
+                        }
+                        _ => found.outside += 1,
                     }
                 }
                 Ok::<_, SessionError>(())
@@ -136,4 +158,28 @@ impl Timeline {
         found.writes.sort_by_key(|(_, at)| *at);
         Ok(found)
     }
+}
+
+/// The last fetch that returned the row, if that may have been after the write.
+fn returning_fetch(
+    session: &Session,
+    history: &History,
+    rows: &mut RowReader<'_>,
+    write: &Write,
+) -> Result<Option<u32>> {
+    let stamps = Stamps::of(&history.tracker.layout);
+    for head in session.heads_of(history.tracker.id, write.id)? {
+        let Some(fetch) = history.fetch_of(head.version).filter(|fetch| fetch.number > 0) else { continue };
+        let is_later = write.at.duration_since(fetch.fetched_at) <= SKEW
+            || match rows.get(head.version)? {
+                Stored::Row(row) => {
+                    stamps.time(row).is_some_and(|time| time >= write.at || write.modified == Some(time))
+                }
+                Stored::Deletion { .. } => true,
+            };
+        if is_later {
+            return Ok(Some(fetch.number));
+        }
+    }
+    Ok(None)
 }

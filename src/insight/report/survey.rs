@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::insight::messages::{Span, Timeline};
+use crate::insight::messages::{Span, Timeline, Trace};
 use crate::insight::stamps::Stamps;
 use crate::model::{Arrival, Fetch, FetchKind, History, Stored, User, Verdict, Version};
 use crate::session::{Result, Session, SessionError};
@@ -77,7 +77,12 @@ pub fn survey(
                 Some(_) => (time <= known_before).then_some(PollMiss::NotNewer),
             };
             let has_message = timeline.filter(|_| !verdict.already_read).and_then(|timeline| {
-                timeline.has_message(Uuid::try_parse(stored?.id()).ok()?, span?, time.filter(|_| is_stamped))
+                let trace = match time.filter(|_| is_stamped) {
+                    Some(time) => Trace::Modified(time),
+                    None if row.is_none() => Trace::Deletion,
+                    None => Trace::None,
+                };
+                timeline.has_message(Uuid::try_parse(stored?.id()).ok()?, span?, trace)
             });
             let user = row.filter(|_| is_stamped).and_then(|row| stamps.user(row));
             visit(Facts { version: verdict.version, user, poll_miss, has_message });

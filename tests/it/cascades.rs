@@ -1,0 +1,276 @@
+//! Cascades: the demo's cases, and how often seeded ones are found and false ones named.
+
+use std::time::Instant;
+
+use dvdelta::demo::{CUSTOMERS, Experiment, VENDORS};
+use dvdelta::insight::{Cascade, Insights, find_cascades};
+use dvdelta::model::Mode;
+use fastrand::Rng;
+use itertools::Itertools;
+use serde_json::json;
+
+use crate::insight_made_up::{COMPANY, MadeUp, Spread, column_name, value_text};
+use crate::support::{Rig, Start};
+
+async fn cascades_of_next_fetch(rig: &Rig, tracker: &str) -> Vec<Cascade> {
+    let fetch = rig.fetch(tracker).await;
+    find_cascades(&rig.session(), &rig.history(tracker), &fetch).unwrap()
+}
+
+async fn with_all_columns(table: &str) -> Rig {
+    let rig = Rig::new();
+    let phone = if table == CUSTOMERS { "mserp_primarycontactphone" } else { "mserp_primaryphonenumber" };
+    rig.start(Start { all_columns: true, ..Start::new(table, &[phone, "mserp_creditlimit"]) }).await;
+    rig
+}
+
+#[tokio::test]
+async fn renamed_payment_terms_are_a_cascade_within_one_company() {
+    let rig = with_all_columns(VENDORS).await;
+    rig.service.run(Experiment::RenameTerms, None);
+    rig.service.update(VENDORS, &rig.service.id_of(VENDORS, "Iris Welding"), &[("mserp_creditlimit", "1")]);
+    let cascade = cascades_of_next_fetch(&rig, VENDORS).await.into_iter().exactly_one().unwrap();
+    assert_eq!(cascade.short(), "likely cascade: Payment terms = Net30 in usmf");
+    assert!(
+        cascade
+            .sentence()
+            .starts_with("30 of 30 rows with Payment terms = Net30 in usmf came back; 1 of 570 others did.")
+    );
+    let json = serde_json::to_value(&cascade).unwrap();
+    let keys = ["table", "fetch", "column", "value", "company", "returned", "total"].map(|key| &json[key]);
+    assert_eq!(json!(keys), json!([VENDORS, 1, "mserp_defaultpaymenttermsname", "Net30", "usmf", 30, 30]));
+}
+
+#[tokio::test]
+async fn six_customers_get_weaker_words() {
+    for experiment in [Experiment::RenameGroup, Experiment::BusyMorning] {
+        let rig = with_all_columns(CUSTOMERS).await;
+        rig.service.run(experiment, None);
+        let cascade = cascades_of_next_fetch(&rig, CUSTOMERS).await.into_iter().exactly_one().unwrap();
+        assert_eq!(cascade.short(), "possible cascade: Customer group = Gold");
+        assert_eq!((cascade.returned, cascade.total, cascade.company.as_deref()), (2, 2, Some("usmf")));
+        assert!(cascade.sentence().ends_with("it may be chance."));
+    }
+}
+
+#[tokio::test]
+async fn a_whole_table_touch_names_no_column() {
+    let rig = with_all_columns(VENDORS).await;
+    rig.service.run(Experiment::TouchTable, None);
+    let touch = cascades_of_next_fetch(&rig, VENDORS).await.into_iter().exactly_one().unwrap();
+    assert_eq!((touch.short().as_str(), touch.returned, touch.total), ("likely whole-table touch", 600, 600));
+    let json = serde_json::to_value(&touch).unwrap();
+    assert!(json["column"].is_null() && json["value"].is_null() && json["company"].is_null());
+}
+
+#[tokio::test]
+async fn rows_that_were_just_given_one_value_are_no_cascade() {
+    let rig = with_all_columns(VENDORS).await;
+    for id in rig.service.ids(VENDORS).iter().step_by(17) {
+        rig.service.update(VENDORS, id, &[("mserp_addresscity", "\"Lund\"")]);
+    }
+    assert_eq!(cascades_of_next_fetch(&rig, VENDORS).await, []);
+    assert_eq!(rig.history(VENDORS).fetches[1].counts.unchanged, 36);
+}
+
+#[tokio::test]
+async fn only_a_feed_on_a_whole_snapshot_has_cascades() {
+    let rig = Rig::new();
+    let token = rig.service.token_for(VENDORS);
+    rig.start(Start { token: Some(&token), ..Start::new(VENDORS, &["mserp_defaultpaymenttermsname"]) }).await;
+    rig.start(Start { mode: Mode::Compare, ..Start::new("account", &["fax"]) }).await;
+    for _ in 0..2 {
+        rig.service.run(Experiment::RenameTerms, None);
+        rig.service.run(Experiment::TouchTable, Some("account"));
+        assert_eq!(cascades_of_next_fetch(&rig, VENDORS).await, []);
+        assert_eq!(cascades_of_next_fetch(&rig, "account").await, []);
+    }
+    assert_eq!(rig.history(VENDORS).fetches[2].counts.unchanged, 30);
+    assert!(rig.history("account").fetches[2].counts.unchanged > 30);
+}
+
+const GROUP: usize = 2;
+const TERMS: usize = 3;
+const SMALL: usize = 4;
+const COLUMNS: [Spread; 12] = [
+    Spread::Even(3),
+    Spread::Unique,
+    Spread::Even(25),
+    Spread::Even(12),
+    Spread::Even(250),
+    Spread::Within(GROUP, 4),
+    Spread::Copy(GROUP),
+    Spread::Even(1),
+    Spread::Even(2),
+    Spread::Skewed(40),
+    Spread::Skewed(400),
+    Spread::Unique,
+];
+
+/// The rows with a value in a column, perhaps in one company only. Without a column, all rows.
+#[derive(Clone, Copy, Default)]
+struct Planted {
+    mark: Option<(usize, u32)>,
+    company: Option<u32>,
+}
+
+impl Planted {
+    fn like(row: &[u32], column: usize) -> Self {
+        Self { mark: Some((column, row[column])), company: None }
+    }
+
+    fn holds(self, row: &[u32]) -> bool {
+        self.mark.is_none_or(|(column, value)| row[column] == value)
+            && self.company.is_none_or(|company| row[COMPANY] == company)
+    }
+
+    fn is(self, cascade: &Cascade, rows: &[Vec<u32>]) -> bool {
+        let members = || rows.iter().filter(|row| self.holds(row));
+        let company = members().map(|row| row[COMPANY]).all_equal_value().ok().filter(|_| self.mark.is_some());
+        cascade.column == self.mark.map(|(column, _)| column_name(column))
+            && cascade.value == self.mark.map(|(_, value)| format!("\"{}\"", value_text(value)))
+            && cascade.company == company.map(value_text)
+            && cascade.total == members().count() as u64
+    }
+}
+
+struct Scenario {
+    name: &'static str,
+    /// From three rows drawn at random.
+    plant: fn([&[u32]; 3]) -> Vec<Planted>,
+    /// The chance that a row of a planted group comes back, and that any other does.
+    reach: f64,
+    noise: fn(&[u32]) -> f64,
+    least_found_percent: usize,
+}
+
+impl Scenario {
+    /// One returned row in ten is updated.
+    fn returned(&self, planted: &[Planted], rows: &[Vec<u32>], dice: &mut Rng) -> Vec<(usize, bool)> {
+        let chance =
+            |row: &[u32]| if planted.iter().any(|one| one.holds(row)) { self.reach } else { (self.noise)(row) };
+        (0..rows.len()).filter_map(|row| (dice.f64() < chance(&rows[row])).then(|| (row, dice.f64() < 0.1))).collect()
+    }
+}
+
+fn scenarios() -> Vec<Scenario> {
+    let one: fn([&[u32]; 3]) -> Vec<Planted> = |[row, ..]| vec![Planted::like(row, GROUP)];
+    let none: fn([&[u32]; 3]) -> Vec<Planted> = |_| Vec::new();
+    let scenario =
+        |name, plant, reach, noise, least_found_percent| Scenario { name, plant, reach, noise, least_found_percent };
+    vec![
+        scenario("One group of about 40, 2% noise", one, 1.0, |_| 0.02, 99),
+        scenario("The same, 30% noise", one, 1.0, |_| 0.3, 95),
+        scenario("The same, 2% noise, 3% of the group absent", one, 0.97, |_| 0.02, 90),
+        scenario(
+            "One value in one company, about 28 rows, 2% noise",
+            |[row, ..]| vec![Planted { company: Some(row[COMPANY]), ..Planted::like(row, TERMS) }],
+            1.0,
+            |_| 0.02,
+            99,
+        ),
+        scenario(
+            "Three groups, in two columns, 2% noise",
+            |[a, b, c]| {
+                vec![
+                    Planted::like(a, GROUP),
+                    Planted::like(c, TERMS),
+                    Planted { mark: Some((GROUP, (a[GROUP] + 1 + b[TERMS]) % 25)), company: None },
+                ]
+            },
+            1.0,
+            |_| 0.02,
+            99,
+        ),
+        scenario("One whole company, 2% noise", |[row, ..]| vec![Planted::like(row, COMPANY)], 1.0, |_| 0.02, 99),
+        scenario("One group of about 5, no noise", |[row, ..]| vec![Planted::like(row, SMALL)], 1.0, |_| 0.0, 70),
+        scenario("The same, 2% noise", |[row, ..]| vec![Planted::like(row, SMALL)], 1.0, |_| 0.02, 25),
+        scenario("97% of the table", |_| vec![Planted::default()], 0.97, |_| 0.0, 99),
+        scenario("Noise only, 0.3%", none, 1.0, |_| 0.003, 0),
+        scenario("Noise only, 5%", none, 1.0, |_| 0.05, 0),
+        scenario("Noise only, 50%", none, 1.0, |_| 0.5, 0),
+        scenario("Noise only, 85%", none, 1.0, |_| 0.85, 0),
+        scenario("Noise only, 80% of one company", none, 1.0, |row| if row[COMPANY] == 0 { 0.8 } else { 0.0 }, 0),
+    ]
+}
+
+/// Prints the table in docs/insights.md. `DVDELTA_TRIALS` sets the number of fetches for each line.
+#[test]
+fn seeded_cascades_are_found_and_false_ones_are_rare() {
+    let trials: usize = std::env::var("DVDELTA_TRIALS").map_or(20, |number| number.parse().unwrap());
+    println!("| What came back | Groups found | Fetches with a false cascade |\n|---|---|---|");
+    let (mut dice, mut all_false, mut too_few) = (Rng::with_seed(7), 0, Vec::new());
+    for scenario in scenarios() {
+        let (mut sought, mut found, mut with_false) = (0, 0, 0);
+        for trials in &(0..trials).chunks(10) {
+            let mut table = MadeUp::new(1000, &COLUMNS, &mut dice);
+            for _ in trials {
+                let planted = (scenario.plant)([(); 3].map(|()| dice.choice(&table.rows).unwrap().as_slice()));
+                let history = table.fetch(&scenario.returned(&planted, &table.rows, &mut dice));
+                let named = find_cascades(&table.session, &history, history.latest().unwrap()).unwrap();
+                let hits = planted.iter().filter(|one| named.iter().any(|name| one.is(name, &table.rows))).count();
+                (sought, found) = (sought + planted.len(), found + hits);
+                with_false += usize::from(named.len() > hits);
+            }
+        }
+        let found_words = if sought == 0 { String::new() } else { format!("{found} of {sought}") };
+        println!("| {} | {found_words} | {with_false} of {trials} |", scenario.name);
+        all_false += with_false;
+        too_few.extend((found * 100 < sought * scenario.least_found_percent).then_some(scenario.name));
+    }
+    assert_eq!(too_few, [""; 0]);
+    assert!(all_false * 100 <= trials * scenarios().len(), "more than 1% of fetches had a false cascade");
+}
+
+#[test]
+fn one_group_that_is_nearly_the_whole_table_is_named() {
+    let mut table = MadeUp::new(
+        1000,
+        &[Spread::Even(2), Spread::Unique, Spread::Even(20), Spread::Even(1)],
+        &mut Rng::with_seed(1),
+    );
+    table.rows.iter_mut().take(40).for_each(|row| row[3] = 1);
+    table.fetch(&(0..40).map(|row| (row, true)).collect_vec());
+    let history = table.fetch(&(40..1000).map(|row| (row, false)).collect_vec());
+    let named = find_cascades(&table.session, &history, &history.fetches[2]).unwrap();
+    assert_eq!(named.iter().map(Cascade::short).collect_vec(), ["likely cascade: c3 = value 0"]);
+}
+
+/// Several columns are unique to each row. Each fetch must yield exactly its planted groups.
+fn large_fetches(rows: u32, column_count: usize) {
+    let more = [Spread::Unique, Spread::Even(5), Spread::Skewed(5000), Spread::Even(100_000)].into_iter().cycle();
+    let columns = COLUMNS.into_iter().chain(more).take(column_count).collect_vec();
+    let mut table = MadeUp::new(rows, &columns, &mut Rng::with_seed(2));
+    type Returns = fn(usize, &[u32]) -> bool;
+    let fetches: [(&str, Returns, usize); 5] = [
+        ("one small group", |_, row| row[SMALL] == 7, 1),
+        ("a fifth of the rows, in five groups", |_, row| row[GROUP] < 5, 5),
+        ("a fifth of the rows, scattered", |number, _| number % 5 == 0, 0),
+        ("four fifths of the rows, in twenty groups", |_, row| row[GROUP] < 20, 20),
+        ("all rows", |_, _| true, 1),
+    ];
+    for (name, returns, groups) in fetches {
+        let returned = table.rows.iter().enumerate().filter(|(number, row)| returns(*number, row));
+        let history = table.fetch(&returned.map(|(number, _)| (number, false)).collect_vec());
+        let (fetch, started) = (history.latest().unwrap(), Instant::now());
+        let named = find_cascades(&table.session, &history, fetch).unwrap();
+        let cascades_took = started.elapsed();
+        let insights = Insights::gather(&table.session, std::slice::from_ref(&history), Some(fetch.number)).unwrap();
+        println!("{name}: cascades {cascades_took:.2?}, insights {:.2?}", started.elapsed() - cascades_took);
+        assert_eq!((named.len(), &insights.cascades), (groups, &named), "{name}");
+        let explained: u64 = named.iter().map(|cascade| cascade.total).sum();
+        assert_eq!(explained, if groups == 0 { 0 } else { fetch.counts.unchanged }, "{name}");
+    }
+}
+
+/// So wide that the sample holds only some of the unchanged rows.
+#[test]
+fn counts_are_exact_when_candidates_come_from_a_sample() {
+    large_fetches(3000, 200);
+}
+
+#[test]
+#[ignore = "prints timings; run it with --release"]
+fn a_million_rows() {
+    large_fetches(1_000_000, 20);
+}
