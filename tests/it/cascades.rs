@@ -149,7 +149,8 @@ impl Scenario {
     fn returned(&self, planted: &[Planted], rows: &[Vec<u32>], dice: &mut Rng) -> Vec<(usize, bool)> {
         let chance =
             |row: &[u32]| if planted.iter().any(|one| one.holds(row)) { self.reach } else { (self.noise)(row) };
-        (0..rows.len()).filter_map(|row| (dice.f64() < chance(&rows[row])).then(|| (row, dice.f64() < 0.1))).collect()
+        let returned = rows.iter().positions(|row| dice.f64() < chance(row)).collect_vec();
+        returned.into_iter().map(|row| (row, dice.f64() < 0.1)).collect()
     }
 }
 
@@ -220,6 +221,15 @@ fn seeded_cascades_are_found_and_false_ones_are_rare() {
     }
     assert_eq!(too_few, [""; 0]);
     assert!(all_false * 100 <= trials * scenarios().len(), "more than 1% of fetches had a false cascade");
+}
+
+#[test]
+fn a_complete_part_of_a_group_that_fell_short_is_not_named() {
+    let columns = [Spread::Even(1), Spread::Unique, Spread::Even(10), Spread::Within(GROUP, 5)];
+    let mut table = MadeUp::new(1000, &columns, &mut Rng::with_seed(1));
+    let returns = |(number, row): (usize, &Vec<u32>)| row[GROUP] == 0 && (row[3] == 0 || number % 4 != 0);
+    let history = table.fetch(&table.rows.iter().enumerate().positions(returns).map(|row| (row, false)).collect_vec());
+    assert_eq!(find_cascades(&table.session, &history, &history.fetches[1]).unwrap(), []);
 }
 
 #[test]

@@ -9,7 +9,6 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use itertools::Itertools;
 
-use super::is_nearly_all;
 use crate::model::{Arrival, Fetch, Kind, Row, Tracker, Value, Verdict, Version};
 use crate::session::{Result, Session, SessionError, Verdicts};
 
@@ -63,7 +62,12 @@ impl Tally {
 
     /// All or nearly all came back, most of them unchanged.
     pub fn came_back_together(self) -> bool {
-        is_nearly_all(self.held() - self.stayed, self.held()) && self.unchanged > self.explained
+        self.stayed * 10 <= self.held() && self.unchanged > self.explained
+    }
+
+    /// Enough came back that some part of it is likely to be complete by chance.
+    pub fn largely_came_back(self) -> bool {
+        self.stayed * 4 <= self.held() && self.unchanged > self.explained
     }
 }
 
@@ -162,8 +166,8 @@ impl Census {
         Ok(census)
     }
 
-    /// Counts the groups over the snapshot after `fetch`. The counts are exact in each column where some group came
-    /// back together, and in the company column.
+    /// Counts the groups over the snapshot after `fetch`. The counts are exact in each column where some group largely
+    /// came back, and in the company column.
     pub fn count(&mut self, session: &Session, tracker: &Tracker, fetch: &Fetch, verdicts: &Verdicts) -> Result<()> {
         if self.groups.is_empty() {
             return Ok(());
@@ -186,7 +190,7 @@ impl Census {
         // The returned rows go first. From then on a group can only lose, so one that fails is out for good.
         count(self, fetch.versions.clone())?;
         for start in (Version::FIRST.0..fetch.versions.start.0).step_by(STRIDE as usize) {
-            self.keep_columns(|group| group.tally.came_back_together());
+            self.keep_columns(|group| group.tally.largely_came_back());
             if self.columns.is_empty() {
                 break;
             }

@@ -28,9 +28,21 @@ struct Remainder<'c> {
     table: Tally,
     /// For each sampled row, whether a chosen group holds it.
     taken: Vec<bool>,
+    /// For each sampled row, its groups that largely came back, but too few of whose rows did to be a cascade.
+    near_misses: Vec<Vec<usize>>,
 }
 
-impl Remainder<'_> {
+impl<'c> Remainder<'c> {
+    fn whole(census: &'c Census, table: Tally) -> Self {
+        let mut near_misses = vec![Vec::new(); census.sample.len()];
+        for (index, Group { tally, sampled, .. }) in census.groups.iter().enumerate() {
+            if tally.largely_came_back() && !tally.came_back_together() {
+                sampled.iter().for_each(|row| near_misses[*row as usize].push(index));
+            }
+        }
+        Self { census, table, taken: vec![false; census.sample.len()], near_misses }
+    }
+
     /// The group without the rows that chosen groups hold. It is exact unless the sample left unchanged rows out.
     fn rest_of(&self, group: &Group) -> Tally {
         let free = group.sampled.iter().filter(|row| !self.taken[**row as usize]).count() as u64;
@@ -51,17 +63,21 @@ impl Remainder<'_> {
         rest.unchanged >= FEWEST_FOR_LIKELY
             && rest.came_back_together()
             && self.ln_chance(rest, self.table) <= LIKELY.ln()
-            && self.stands_out_in_its_company(group, rest)
+            && self.enclosing(group).all(|larger| self.stands_out_in(rest, self.rest_of(&self.census.groups[larger])))
     }
 
-    /// Where much of a company came back, each of its groups is rare in the table and means nothing.
-    fn stands_out_in_its_company(&self, group: &Group, rest: Tally) -> bool {
-        let Some(company) = group.company.map(|company| self.rest_of(&self.census.groups[company])) else {
-            return true;
-        };
+    /// The group's company, and the near misses that hold all its sampled rows.
+    fn enclosing(&self, group: &Group) -> impl Iterator<Item = usize> {
+        let holds_all =
+            |larger: &usize| group.sampled.iter().all(|row| self.near_misses[*row as usize].contains(larger));
+        self.near_misses[group.sampled[0] as usize].iter().copied().filter(holds_all).chain(group.company)
+    }
+
+    /// Where much of a larger group came back, each of its parts is rare in the table and means nothing.
+    fn stands_out_in(&self, part: Tally, larger: Tally) -> bool {
         let others_are_quiet =
-            company.unchanged.saturating_sub(rest.unchanged) * 4 <= company.held().saturating_sub(rest.held());
-        others_are_quiet || self.ln_chance(rest, company) <= LIKELY.ln()
+            larger.unchanged.saturating_sub(part.unchanged) * 4 <= larger.held().saturating_sub(part.held());
+        others_are_quiet || self.ln_chance(part, larger) <= LIKELY.ln()
     }
 
     /// A perfect fit that is too small to rule chance out.
@@ -86,7 +102,7 @@ impl Remainder<'_> {
 /// while a small group that a large one overshadowed can pass in the next round.
 pub fn choose(census: &Census, table: Tally, layout: &Layout) -> Vec<Choice> {
     let groups = &census.groups;
-    let mut remainder = Remainder { census, table, taken: vec![false; census.sample.len()] };
+    let mut remainder = Remainder::whole(census, table);
     let qualifies =
         |index: &usize| groups[*index].tally.came_back_together() && groups[*index].tally.held() < table.held();
     let mut open = (0..groups.len()).filter(qualifies).collect_vec();

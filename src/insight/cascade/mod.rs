@@ -108,10 +108,6 @@ impl Cascade {
     }
 }
 
-fn is_nearly_all(part: u64, whole: u64) -> bool {
-    part * 10 >= whole * 9
-}
-
 /// Strongest first. Only a feed's fetch on a whole snapshot can have any.
 pub fn find_cascades(session: &Session, history: &History, fetch: &Fetch) -> Result<Vec<Cascade>> {
     if fetch.counts.unchanged < 2 || !fetch.whole || !matches!(fetch.kind, FetchKind::Delta | FetchKind::Poll) {
