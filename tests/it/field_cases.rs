@@ -233,3 +233,39 @@ async fn the_forms_of_other_odata_servers_are_accepted() {
     assert_eq!(verdicts(&rig.fetch_changes("account").await), ["deleted", "deleted", "updated"]);
     assert_eq!(rig.history("account").delta_link(), Some(link));
 }
+
+/// What the command wrote to stdout and then to stderr.
+fn said(rig: &Rig, line: &str, code: i32) -> String {
+    let output = rig.command(line.split(' ').chain(["--env", rig.service.url()])).output().unwrap();
+    assert_eq!(output.status.code(), Some(code), "{output:?}");
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+#[test]
+fn tables_are_listed_with_tracking_on_off_or_locked() {
+    let rig = Rig::new();
+    let listed = said(&rig, "tables", 0);
+    for (table, tracking) in [("account ", " on "), ("cr1_bike ", " off "), ("asyncoperation ", " locked ")] {
+        assert!(listed.lines().any(|line| line.starts_with(table) && line.contains(tracking)), "{listed}");
+    }
+    assert_says(&listed, &["Track changes", "cannot be undone"]);
+    assert_says(&said(&rig, "baseline cr1_bike --session test.dvdelta", 1), &["Track changes", "compare"]);
+    assert_says(&said(&rig, "baseline asyncoperation --session test.dvdelta", 1), &["does not allow"]);
+}
+
+#[test]
+fn a_missing_finance_and_operations_table_gets_the_steps_in_order() {
+    let advice = said(&Rig::new(), "baseline mserp_salesorderheaderv2entity --session test.dvdelta", 1);
+    let places =
+        ["row version change tracking", "make the table visible", "Track changes"].map(|step| advice.find(step));
+    assert!(places[0].is_some() && places.is_sorted(), "{advice}");
+}
+
+#[test]
+fn a_lookup_is_selected_by_its_web_api_name_however_it_was_typed() {
+    let rig = Rig::new();
+    said(&rig, "baseline account --session test.dvdelta --columns OwnerId,owneridname", 0);
+    let read = rig.service.requests().into_iter().find(|request| request.page.is_some()).unwrap().target;
+    assert_eq!((read.matches("ownerid").count(), read.matches("_ownerid_value").count()), (1, 1), "{read}");
+    rig.assert_snapshot_equals_service("account");
+}

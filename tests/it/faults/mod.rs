@@ -2,3 +2,4 @@
 
 mod files;
 mod network;
+mod processes;

@@ -1,5 +1,4 @@
 //! What the integration tests share.
-#![allow(dead_code)]
 
 mod rig;
 mod snapshot;
