@@ -11,8 +11,6 @@ use super::{Cascade, find_cascades};
 use crate::model::{Change, Detail, Event, Fetch, History, Kind, Layout, Row, text};
 use crate::session::{Result, Session};
 
-/// Up to this many rows, asking the session for each one's messages costs nothing worth saving.
-const FEW_ROWS: u64 = 10_000;
 const NAMES_IN_SHORT: usize = 3;
 const FETCH_ALL: &str = "To see whether another column sends it, fetch every column as ignored.";
 
@@ -52,6 +50,7 @@ pub struct Explainer {
     cascades: Vec<Cascade>,
     /// Indexes into `cascades` by column and JSON token, since a fetch can hold thousands.
     marked: BTreeMap<usize, HashMap<String, Vec<usize>>>,
+    /// The table has none, which saves a query for each row.
     skips_messages: bool,
 }
 
@@ -66,7 +65,7 @@ impl Explainer {
             }
         }
         let table = &history.tracker.layout.table.logical_name;
-        Ok(Self { cascades, marked, skips_messages: fetch.counts.unchanged > FEW_ROWS && !session.has_events(table)? })
+        Ok(Self { cascades, marked, skips_messages: !session.has_events(table)? })
     }
 
     /// Knows of no cascade.

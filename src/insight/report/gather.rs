@@ -197,7 +197,7 @@ impl Gathering<'_> {
         let no_message = (without_message > 0).then_some(Common::NoMessage);
         let mut lines = vec![
             self.line("returned rows with no event", without_message, covered, no_message),
-            self.line("events from before or after the fetches", found.outside, all, None),
+            self.line("events too early or too late to judge", found.outside, all, None),
             self.line("events that no fetch returned", lost, found.due, None),
         ];
         lines.retain(|line| line.of > 0);

@@ -102,11 +102,7 @@ impl Insights {
         }
         if let Some(Entry { line, .. }) = self.columns.first() {
             let rows = count(line.of, "updated row");
-            findings.push(format!(
-                "The busiest column is {}: it differs in {} of {rows}.",
-                line.label,
-                grouped(line.count)
-            ));
+            findings.push(format!("The busiest column ({}) differs in {} of {rows}.", line.label, grouped(line.count)));
         }
         findings.extend(self.partial.iter().map(|table| {
             format!("{table} started from a token, so cascades and missed rows show only in fetches after a resync.")
