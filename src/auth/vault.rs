@@ -136,9 +136,6 @@ impl Vault {
     }
 
     fn cipher(&self) -> Result<Option<ChaCha20Poly1305>, String> {
-        // Some platforms' stores misbehave under concurrent calls.
-        static ONE_CALL_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = ONE_CALL_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(self.key_store.get()?.and_then(|key| ChaCha20Poly1305::new_from_slice(&key).ok()))
     }
 
