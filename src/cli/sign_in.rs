@@ -27,7 +27,7 @@ pub async fn connect(console: &Console, env: &Env, session: Option<&Environment>
 async fn sign_in(console: &Console, profile: &Profile) -> Result<Connection, Problem> {
     let attempt = |secret| console.ask(console.connector.sign_in(profile, secret, Arc::default(), show_prompt));
     let connection = match attempt(None).await {
-        Err(_) if profile.needs_secret() && is_attended() && !console.cancel().is_cancelled() => {
+        Err(problem) if problem.remedy == Some(Remedy::SignIn) && profile.needs_secret() && is_attended() => {
             attempt(Some(ask_secret(profile)?)).await
         }
         connection => connection,
