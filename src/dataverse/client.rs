@@ -19,6 +19,8 @@ pub(super) const REPLY_LIMIT: usize = 100 << 20;
 const ERROR_LIMIT: usize = 64 << 10;
 /// The most that Dataverse takes.
 const URL_LIMIT: usize = 32_768;
+/// Next and delta links repeat the request and add a token, so a request without one must leave room for it.
+const TOKEN_ROOM: usize = 2048;
 
 pub(super) const HEADERS: [(&str, &str); 4] =
     [("Accept", "application/json"), ("OData-MaxVersion", "4.0"), ("OData-Version", "4.0"), ("If-None-Match", "null")];
@@ -132,7 +134,8 @@ impl Client {
     /// One try. After a 401 it renews the token once and asks once more.
     pub(super) async fn attempt(&self, link: &str, prefer: Option<&str>, limit: usize) -> Result<Reply> {
         let url = self.environment.admit(link)?;
-        if url.len() > URL_LIMIT {
+        let room = if url.contains("token=") { 0 } else { TOKEN_ROOM };
+        if url.len() + room > URL_LIMIT {
             return Err(DataverseError::Refused(Refusal::read(414, b"")));
         }
         let token = self.credential.token().await?;

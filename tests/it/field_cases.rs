@@ -110,6 +110,21 @@ async fn a_414_is_blamed_on_the_column_list_and_shows_no_html() {
 }
 
 #[tokio::test]
+async fn a_column_list_that_leaves_its_links_no_room_is_refused_before_any_row_is_read() {
+    let rig = Rig::new();
+    let table = rig.service.add_wide_table(3000);
+    let columns = rig.client().columns(names::find(&rig.client().tables().await.unwrap(), &table).unwrap()).await;
+    let (columns, mut length) = (columns.unwrap(), 0);
+    let fitting = columns.iter().map(|column| column.property.as_str()).take_while(|name| {
+        length += name.len() + 1;
+        length < 32_000
+    });
+    let error = rig.try_start(Start::new(&table, &fitting.collect_vec())).await.unwrap_err();
+    assert_says(&Problem::from(error).to_string(), &["column list is too long"]);
+    assert!(rig.service.requests().iter().all(|request| request.page.is_none()));
+}
+
+#[tokio::test]
 async fn an_id_sent_several_times_is_one_change_and_the_last_copy_wins() {
     let rig = Rig::new();
     rig.start(Start::new("account", &["fax"]).pages_of(1)).await;
