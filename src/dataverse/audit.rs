@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use super::metadata::List;
+use super::metadata::{List, definition_path};
 use super::page::LABEL;
 use super::query::escaped;
 use super::{Client, DataverseError, Patience, Reason, Result};
@@ -182,7 +182,7 @@ impl Client {
             return VIRTUAL.to_owned();
         }
         let client = self.clone().with_patience(Patience::NONE);
-        let path = format!("EntityDefinitions(LogicalName='{}')?$select=IsAuditEnabled", escaped(&table.logical_name));
+        let path = format!("{}?$select=IsAuditEnabled", definition_path(table));
         let (organizations, definition) = tokio::join!(
             client.json::<List<Organization>>("organizations?$select=isauditenabled", None),
             client.json::<Definition>(&path, None)
