@@ -1,5 +1,7 @@
 //! Evening out what terminals send, Windows' above all, before the rest of the explorer sees it.
 
+use std::time::Duration;
+
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 use itertools::Itertools;
 
@@ -16,11 +18,23 @@ impl Edge {
         Self { pastes_come_as_keys, pressed: Vec::new() }
     }
 
+    /// How long to wait for more of `burst`. Windows hands over a paste key by key, and stalls in it on a busy machine.
+    pub fn patience(&self, burst: &[Event]) -> Duration {
+        let typed = burst.iter().filter_map(as_text).dedup();
+        Duration::from_millis(match self.pastes_come_as_keys {
+            false => 0,
+            true if typed.take(SHORTEST_PASTE).count() < SHORTEST_PASTE => 3,
+            true => 100,
+        })
+    }
+
     /// `burst` is what arrived in one go.
     pub fn clean(&mut self, burst: Vec<Event>) -> Vec<Event> {
         let events = burst.into_iter().filter_map(|event| self.clean_one(event)).collect_vec();
         // A late answer to the question about the background colour would otherwise act as keys.
-        if events.first() == Some(&Event::Key(KeyEvent::new(KeyCode::Char(']'), KeyModifiers::ALT))) {
+        if events.first() == Some(&Event::Key(KeyEvent::new(KeyCode::Char(']'), KeyModifiers::ALT)))
+            || ends_in_device_attributes(&events)
+        {
             return Vec::new();
         }
         let text: Option<String> = events.iter().map(as_text).collect();
@@ -56,6 +70,13 @@ impl Edge {
         // finds a press outstanding, or is ASCII.
         (self.pressed.pop().is_none() && !character.is_ascii()).then_some(typed)
     }
+}
+
+/// The terminal ends its answer with these, such as `?61;4c`. Windows passes them on as keys.
+fn ends_in_device_attributes(events: &[Event]) -> bool {
+    let text: String = events.iter().filter_map(as_text).collect();
+    let attributes = text.strip_suffix('c').and_then(|text| text.rsplit_once('?'));
+    attributes.is_some_and(|(_, codes)| codes.split(';').all(|code| code.parse::<u8>().is_ok()))
 }
 
 fn as_text(event: &Event) -> Option<char> {
@@ -99,6 +120,21 @@ mod tests {
         assert_eq!(edge.clean(vec![key(KeyCode::Char('@'), alt_gr, KeyEventKind::Press)]), typed('@'));
         assert_eq!(edge.clean(vec![key(KeyCode::Char('q'), KeyModifiers::NONE, KeyEventKind::Release)]), []);
         assert_eq!(edge.clean(vec![key(KeyCode::Char('é'), KeyModifiers::NONE, KeyEventKind::Release)]), typed('é'));
+    }
+
+    #[test]
+    fn the_terminals_late_answer_is_not_typed() {
+        let escape = key(KeyCode::Esc, KeyModifiers::NONE, KeyEventKind::Press);
+        let answer = [escape].into_iter().chain("[?61;4;22c".chars().flat_map(stroke));
+        assert_eq!(Edge::new(true).clean(answer.collect()), []);
+        assert_eq!(Edge::new(true).clean("x?a=1c".chars().flat_map(stroke).collect()), [Event::Paste("x?a=1c".into())]);
+    }
+
+    #[test]
+    fn only_a_paste_is_waited_for() {
+        let patience = |text: &str| Edge::new(true).patience(&text.chars().flat_map(stroke).collect_vec());
+        assert!(patience("name") > patience("jjjjjj"));
+        assert_eq!(patience("jjjjjj"), patience("j"));
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! Taking over the real terminal, and giving it back however the program ends.
 
 use std::io::{self, BufWriter, Stdout};
-use std::time::Duration;
 
 use crossterm::event::{
     self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
@@ -57,18 +56,16 @@ fn restore() {
 
 /// Reads the terminal on a thread of its own. When the terminal goes away, so does the sender, which ends the loop.
 pub fn forward_input(sender: UnboundedSender<Option<Event>>) {
-    // Windows hands over a paste key by key, a moment apart.
-    let gap = Duration::from_millis(if cfg!(windows) { 3 } else { 0 });
-    let read_burst = move || -> io::Result<Vec<Event>> {
+    let read_burst = |edge: &Edge| -> io::Result<Vec<Event>> {
         let mut burst = vec![event::read()?];
-        while event::poll(gap)? {
+        while event::poll(edge.patience(&burst))? {
             burst.push(event::read()?);
         }
         Ok(burst)
     };
     std::thread::spawn(move || {
         let mut edge = Edge::new(cfg!(windows));
-        while let Ok(burst) = read_burst() {
+        while let Ok(burst) = read_burst(&edge) {
             for event in edge.clean(burst) {
                 let _ = sender.send(Some(event));
             }
