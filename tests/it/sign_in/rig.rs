@@ -57,7 +57,10 @@ impl Rig {
 
     /// As a new run of dvdelta would have: it shares only the files and the key store with earlier ones.
     pub fn authenticator(&self) -> Authenticator {
-        Authenticator::new(&self.home(), self.http.clone()).with_key_store(self.keys.clone()).with_browser(|_| false)
+        Authenticator::new(&self.home(), self.http.clone())
+            .with_key_store(self.keys.clone())
+            .with_browser(|_| false)
+            .with_browser_patience(std::time::Duration::from_secs(60))
     }
 
     pub fn profile(&self, method: Method) -> Profile {
