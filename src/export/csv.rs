@@ -5,6 +5,8 @@ use std::io::Write;
 
 use csv::{ByteRecord, Terminator, Writer, WriterBuilder};
 
+use itertools::Itertools;
+
 use super::grid::{Field, Grid};
 use super::{ExportError, Result};
 use crate::model::{Kind, text};
@@ -55,9 +57,21 @@ fn harmless(text: &str) -> Cow<'_, str> {
     // No early exit, so that this compiles to vector instructions. 0xc2 leads the C1 controls.
     let suspect = text.bytes().fold(false, |seen, byte| seen | (byte < 0x20) | (byte == 0x7f) | (byte == 0xc2));
     let text = if suspect { Cow::Owned(with_controls_marked(text)) } else { Cow::Borrowed(text) };
-    let is_formula = text.starts_with(['\t', '\r', '\n'])
-        || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula { format!("'{text}").into() } else { text }
+    let is_formula = text.starts_with(['\t', '\r', '\n']) || starts_formula(&text);
+    // Where the list separator is a semicolon, Excel ignores the quotes and starts a cell after each of these.
+    let cuts = memchr::memchr2_iter(b';', b'\n', text.as_bytes()).map(|at| at + 1);
+    let mut guards =
+        is_formula.then_some(0).into_iter().chain(cuts.filter(|at| starts_formula(&text[*at..]))).peekable();
+    if guards.peek().is_none() {
+        return text;
+    }
+    let bounds = std::iter::once(0).chain(guards).chain([text.len()]);
+    bounds.tuple_windows().map(|(start, end)| &text[start..end]).join("'").into()
+}
+
+fn starts_formula(text: &str) -> bool {
+    let is_skipped = |character: char| character == '"' || (character.is_whitespace() && character != '\n');
+    text.trim_start_matches(is_skipped).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
 }
 
 /// Tabs and line breaks stay, since a cell can hold them.
@@ -83,6 +97,7 @@ mod tests {
             ("=1+1", "'=1+1"),
             ("  @SUM(A1)", "'  @SUM(A1)"),
             ("+46 8 555", "'+46 8 555"),
+            ("a;=1;b\n\"@x", "a;'=1;b\n'\"@x"),
             ("\tx", "'\tx"),
             ("\r=1", "<CR>=1"),
             ("a=b\r\nc\u{a0}£", "a=b\r\nc\u{a0}£"),
