@@ -184,6 +184,7 @@ impl Client {
         let request_id = header("x-ms-service-request-id").or_else(|| header("REQ_ID"));
         let retry_after =
             header("Retry-After").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
+        self.wire.note_date(&header("Date").unwrap_or_default());
         let status = response.status();
         (record.status, record.request_id) = (Some(status.as_u16()), request_id.clone());
 

@@ -3,6 +3,8 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use jiff::Timestamp;
+
 use crate::model::Exchange;
 
 #[derive(Debug, Default)]
@@ -12,6 +14,7 @@ pub struct Wire(Mutex<State>);
 struct State {
     exchanges: Vec<Exchange>,
     waiting: Option<Waiting>,
+    first_answered: Option<Timestamp>,
 }
 
 /// The pause before a request is tried again.
@@ -37,6 +40,17 @@ impl Wire {
 
     pub fn waiting(&self) -> Option<Waiting> {
         self.state().waiting.clone()
+    }
+
+    /// When the service first answered on this wire, by its own clock.
+    pub fn first_answered(&self) -> Option<Timestamp> {
+        self.state().first_answered
+    }
+
+    pub(super) fn note_date(&self, header: &str) {
+        let mut state = self.state();
+        state.first_answered =
+            state.first_answered.or_else(|| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok());
     }
 
     pub(super) fn record(&self, exchange: Exchange) {

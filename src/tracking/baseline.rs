@@ -108,7 +108,6 @@ fn can_go_on_after(error: &TrackingError) -> bool {
         || error.remedy() == Some(Remedy::SignIn)
         || matches!(error, TrackingError::Cancelled | TrackingError::Session(_))
         || matches!(error, TrackingError::Dataverse(DataverseError::SignIn(_)))
-        || matches!(error, TrackingError::Dataverse(DataverseError::Refused(refusal)) if refusal.status >= 500)
 }
 
 /// The table's unfinished tracker if it fits `new`. One that does not has been given up, and is dropped.

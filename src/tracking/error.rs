@@ -63,6 +63,9 @@ impl TrackingError {
     /// Whether trying again later may work, so that a watch goes on and a baseline keeps its pages.
     pub fn is_passing(&self) -> bool {
         match self {
+            Self::Dataverse(DataverseError::Refused(refusal)) | Self::LinkRefused(refusal) if refusal.status == 500 => {
+                true
+            }
             Self::Dataverse(error) => error.is_passing(),
             Self::Session(error) => matches!(error, SessionError::Busy),
             _ => false,

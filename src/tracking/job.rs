@@ -142,16 +142,10 @@ pub(super) fn cursor_after(draft: &Draft, history: &History) -> Cursor {
     let Draft { judge, delta_link, .. } = draft;
     match (history.tracker.mode, delta_link, judge.newest_modified) {
         (Mode::Tracking, Some(link), _) => Cursor::DeltaLink { link: link.clone(), issued: judge.started_at },
-        (Mode::Modifiedon, _, Some(newest)) => {
-            // A row read early can be written again before a row read late is. Stepping back by the whole minutes
-            // that the read took keeps such a write in view; the overlap covers the rest.
-            let took = SignedDuration::from_mins(Timestamp::now().duration_since(judge.started_at).as_mins().max(0));
-            let newest = newest.saturating_sub(took).unwrap_or(newest);
-            match history.cursor {
-                Cursor::ModifiedSince(before) => Cursor::ModifiedSince(before.max(newest)),
-                _ => Cursor::ModifiedSince(newest),
-            }
-        }
+        (Mode::Modifiedon, _, Some(newest)) => match history.cursor {
+            Cursor::ModifiedSince(before) => Cursor::ModifiedSince(before.max(newest)),
+            _ => Cursor::ModifiedSince(newest),
+        },
         _ => history.cursor.clone(),
     }
 }

@@ -21,6 +21,8 @@ pub struct Judge {
     pub kind: FetchKind,
     pub started_at: Timestamp,
     pub newest_modified: Option<Timestamp>,
+    /// When the read began, by the service's clock.
+    pub began_at_service: Option<Timestamp>,
     /// The snapshot's versions whose rows this fetch has met.
     met: VersionSet,
     /// Versions of the last fetch that the feed is expected to send again.
@@ -51,6 +53,7 @@ impl Judge {
             kind,
             started_at: Timestamp::now(),
             newest_modified: None,
+            began_at_service: None,
             met: VersionSet::default(),
             due_again,
             may_be_unsettled: false,
@@ -64,6 +67,8 @@ impl Judge {
     pub fn resume(&mut self) -> Result<Option<String>> {
         let Some(bookmark) = self.staging.resume()? else { return Ok(None) };
         (self.started_at, self.newest_modified) = (bookmark.started_at, bookmark.newest_modified);
+        // The pages before the interruption saw nothing newer, so later ones must not move the poll on.
+        self.began_at_service = bookmark.newest_modified;
         self.may_be_unsettled = true;
         Ok(Some(bookmark.next_link))
     }
@@ -158,11 +163,14 @@ impl Judge {
         page.push(entry.key, &Stored::deletion_text(entry.key.id, found.last_known), &verdict, presence)
     }
 
+    /// No time after the read began may move a poll on. An import can set one, and a row that is read early can be
+    /// written again before a row that is read late is.
     fn note_newest_modified(&mut self, batch: &Batch) {
         let tracker = &self.staging.history().tracker;
         if let Some(column) = tracker.polled_column() {
             let times = batch.entries().filter_map(|entry| entry.row?.cell(column).value.text()?.parse().ok());
-            self.newest_modified = self.newest_modified.max(times.max());
+            let newest = times.max().map(|time: Timestamp| time.min(self.began_at_service.unwrap_or(time)));
+            self.newest_modified = self.newest_modified.max(newest);
         }
     }
 

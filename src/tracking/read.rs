@@ -116,6 +116,7 @@ impl Run {
         let storing = tokio::task::spawn_blocking(move || {
             let mut rows = u64::from(judge.staging.next_version().0 - judge.staging.history().next_version().0);
             while let Some(page) = receiver.blocking_recv() {
+                judge.began_at_service = judge.began_at_service.or(gauge.wire.first_answered());
                 judge.take(&page.batch, &gauge.wire.take_exchanges(), page.next_link)?;
                 rows += page.batch.len() as u64;
                 gauge.set_rows(rows);

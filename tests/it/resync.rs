@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::support::{Rig, Start, verdicts};
 
-const BIKES: &str = "cr1_bike";
+const BIKES: &str = BIKES;
 
 #[tokio::test]
 async fn a_resync_first_records_the_pending_delta_and_lists_no_equal_row() {
@@ -239,4 +239,14 @@ async fn fetching_as_another_user_warns_of_column_security() {
     rig.service.set_user("Noor Haddad");
     let warning = rig.perform("account", Step::Fetch { note: None }).await.warning.unwrap();
     assert!(warning.contains("Noor Haddad") && warning.contains("Column security"), "{warning}");
+}
+
+#[tokio::test]
+async fn a_modifiedon_in_the_future_does_not_blind_a_poll() {
+    let rig = Rig::new();
+    let ids = rig.service.ids(BIKES);
+    rig.service.update(BIKES, &ids[0], &[("modifiedon", r#""2099-01-01T00:00:00Z""#)]);
+    rig.start(Start { mode: Mode::Modifiedon, ..Start::new(BIKES, &["cr1_name"]) }).await;
+    rig.service.update(BIKES, &ids[1], &[("cr1_name", r#""Renamed""#)]);
+    assert_eq!(verdicts(&rig.fetch_changes(BIKES).await), ["updated"]);
 }
