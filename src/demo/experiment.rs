@@ -71,7 +71,7 @@ experiments! {
 
     RenameGroup, "rename-group", [CUSTOMERS], Own, "Rename a customer group",
     "Changes the description of customer group Gold, in a table that the customer entity joins.",
-    "Every Gold customer is returned unchanged, as a likely cascade.";
+    "Every Gold customer is returned unchanged, as a possible cascade.";
 
     EditAddress, "edit-address", [CUSTOMERS], Own, "Edit an address line outside the entity",
     "Changes a customer's street, which is in a joined table but not in the entity.",

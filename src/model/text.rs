@@ -80,8 +80,9 @@ pub fn count(number: u64, noun: &str) -> String {
 /// A rough length of time, in its largest sensible unit.
 pub fn duration(length: SignedDuration) -> String {
     match length.as_secs().max(0) {
-        seconds @ ..3600 => format!("{} min", seconds / 60),
-        seconds @ ..172_800 => format!("{} h", seconds / 3600),
+        ..60 => "<1 min".to_owned(),
+        seconds @ 60..3600 => format!("{} min", seconds / 60),
+        seconds @ 3600..172_800 => format!("{} h", seconds / 3600),
         seconds => format!("{} d", (seconds + 43_200) / 86_400),
     }
 }

@@ -188,11 +188,11 @@ const BINDINGS: &[Binding] = {
 
         on(EXPLORER, &[f(5), key('r')], Fetch, "fetch", "Fetch the changes of every active table"),
         on(EXPLORER, &[key('e')], Experiments, "experiments", "Run an experiment in the demo environment"),
-        on(EXPLORER, &[ENTER], Confirm, "history", "Show the row's history, or the column's whole value"),
         on(EXPLORER, &[key('c')], ToggleCompared, "ignore column", "Ignore or compare the selected column, and re-judge"),
-        on(EXPLORER, &[TAB], NextPane, "pane", "Go to the next pane"),
         on(EXPLORER, &[key('i')], Insights, "insights", "Show insights: what the fetches have in common"),
         on(EXPLORER, &[key('x')], Export, "export", "Export changes or the snapshot, or write a report"),
+        on(EXPLORER, &[ENTER], Confirm, "history", "Show the row's history, or the column's whole value"),
+        on(EXPLORER, &[TAB], NextPane, "pane", "Go to the next pane"),
         on(EXPLORER, &[key('/'), Ctrl('f')], Filter, "filter", "Filter the rows by text"),
         on(EXPLORER, &[key('w')], Watch, "watch", "Start or stop watching: fetch on an interval"),
         on(EXPLORER, &[key('a')], AddTable, "add table", "Add another table to this session"),
@@ -229,7 +229,7 @@ const BINDINGS: &[Binding] = {
         on(INSIGHTS, &[key('x')], Export, "report", "Write a report, or export"),
 
         on(EVERYWHERE, &[Plain(KeyCode::Esc)], Back, "back", "Clear the filter, cancel the work, or go back"),
-        on(EVERYWHERE, &[Ctrl('p')], Palette, "all actions", "Search all actions"),
+        on(EVERYWHERE, &[Ctrl('p')], Palette, "actions", "Search all actions"),
         on(EVERYWHERE, &[key('?'), f(1)], Help, "help", "Show help"),
         on(EVERYWHERE, &[key('q'), Ctrl('q')], Quit, "quit", "Quit. Everything is already saved"),
         on(EVERYWHERE, &[], SwitchTheme, "", "Switch colours: dark, light or none"),

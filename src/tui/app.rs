@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use super::actions::Screen;
 use super::demo::Demo;
 use super::errands::{Errand, Work};
-use super::explorer::Explorer;
+use super::explorer::{Explorer, RoleSaver};
 use super::overlay::{Overlay, Reader};
 use super::screens::{ColumnPicker, Connect, HomeList, InsightsView, TablePicker};
 use super::tasks::Tasks;
@@ -48,8 +48,10 @@ pub struct App {
     pub insights: InsightsView,
     pub connection: Option<Connection>,
     pub demo: Option<Demo>,
-    /// The one job that may be talking to Dataverse, or writing an export.
+    /// What the user is waiting for. It holds the screen.
     pub work: Option<Work>,
+    /// A fetch, beside which the screen stays usable.
+    pub fetching: Option<Work>,
     pub errand: Option<Errand>,
     /// Input that came during quick work, to be acted on now that it has ended.
     pub typed_ahead: VecDeque<Event>,
@@ -58,6 +60,7 @@ pub struct App {
     pub hits: Hits,
     pub mouse: bool,
     pub ctrl_c_pressed: bool,
+    pub roles: RoleSaver,
     pub saves_running: usize,
     quit_at: Option<Instant>,
 }
@@ -78,6 +81,8 @@ impl App {
             connection: None,
             demo: None,
             work: None,
+            fetching: None,
+            roles: RoleSaver::default(),
             errand: None,
             typed_ahead: VecDeque::new(),
             toast: None,
@@ -147,19 +152,19 @@ impl App {
     }
 
     pub fn quit(&mut self) {
-        self.cancel_work();
+        self.cancel_all_work();
         self.quit_at.get_or_insert_with(Instant::now);
     }
 
     /// After a quit, the last changes are saved and cancelled work clears up after itself.
     pub fn has_ended(&self) -> bool {
-        let settled = self.saves_running == 0 && self.work.is_none();
+        let settled = self.saves_running == 0 && !self.is_working();
         self.quit_at.is_some_and(|asked| settled || asked.elapsed() > QUIT_PATIENCE)
     }
 
     /// How soon the screen would go stale by itself.
     pub fn next_tick(&self) -> Option<Duration> {
-        if self.work.is_some() || self.quit_at.is_some() {
+        if self.is_working() || self.quit_at.is_some() {
             return Some(PROGRESS_TICK);
         }
         let watch = self.explorer.as_ref()?.watch.as_ref()?;
@@ -175,5 +180,6 @@ impl App {
             self.fetch_if_due();
         }
         self.load_for_explorer();
+        self.save_roles();
     }
 }

@@ -9,6 +9,7 @@ use ratatui::text::{Line, Span};
 
 use super::actions::{Action, Screen, bindings};
 use super::app::App;
+use super::errands::Work;
 use super::widgets::{Canvas, Hits, Target, wrapped};
 use super::{Theme, explorer};
 use crate::model::text;
@@ -30,7 +31,7 @@ pub fn draw(app: &mut App, frame: &mut Frame<'_>) {
     }
     let canvas = &mut Canvas { frame, theme: app.edges.theme, hits: Hits::default(), caret: None, focus: None };
     let status = status(app).map(wrapped);
-    let most = if area.height < 20 { 1 } else { 3 };
+    let most = if area.height < 20 { 1 } else { 4 };
     let status_height = status.as_ref().map_or(0, |status| status.line_count(area.width - 2).min(most)) as u16;
     let heights =
         [Constraint::Length(1), Constraint::Fill(1), Constraint::Length(status_height), Constraint::Length(1)];
@@ -50,6 +51,9 @@ pub fn draw(app: &mut App, frame: &mut Frame<'_>) {
 
     if app.is_held_by_work() || !app.overlays.is_empty() {
         (canvas.hits, canvas.caret) = (Hits::default(), None);
+    }
+    if !app.overlays.is_empty() || app.work.as_ref().is_some_and(Work::shows_popup) {
+        canvas.frame.buffer_mut().set_style(body, Style::reset().patch(canvas.theme.faded()));
     }
     let hints = match (app.overlays.last_mut(), &app.work) {
         (Some(overlay), _) => overlay.draw(canvas, body),
@@ -93,7 +97,7 @@ fn draw_header(app: &App, canvas: &mut Canvas<'_, '_>, area: Rect) {
 /// The one thing most worth saying now.
 fn status(app: &App) -> Option<Line<'static>> {
     let theme = app.edges.theme;
-    let (message, style) = match (&app.toast, app.work.as_ref().filter(|work| work.is_behind())) {
+    let (message, style) = match (&app.toast, &app.fetching) {
         (Some(toast), _) => (toast.clone(), Style::new().bold()),
         (None, Some(work)) => (format!("{} (Esc cancels)", work.progress().join(" | ")), theme.accent()),
         _ if !app.overlays.is_empty() || app.is_held_by_work() => return None,

@@ -123,7 +123,7 @@ impl App {
         {
             explorer.switch_to(tab);
         }
-        explorer.banner = Some(format!("Now press F5 to fetch. {did} Expect: {}", experiment.expect()));
+        explorer.banner = Some(format!("{did} Expect: {} Next: press F5.", experiment.expect()));
         explorer.next_note =
             Some(explorer.next_note.take().into_iter().chain([experiment.title().to_owned()]).unique().join("; "));
     }

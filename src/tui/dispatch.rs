@@ -23,7 +23,7 @@ impl App {
         self.toast = None;
         match key {
             Some(Key::Ctrl('q')) => return self.quit(),
-            Some(Key::Ctrl('c')) if self.work.is_some() => return self.cancel_work(),
+            Some(Key::Ctrl('c')) if self.is_working() => return self.cancel_work(),
             Some(Key::Ctrl('c')) if ctrl_c_again => return self.quit(),
             // Windows users press it to copy.
             Some(Key::Ctrl('c')) => {

@@ -57,11 +57,12 @@ impl Work {
     }
 
     pub fn shows_popup(&self) -> bool {
-        self.holds && (self.started.elapsed() >= UNNOTICED || self.prompt.get().is_some())
+        self.started.elapsed() >= UNNOTICED || self.prompt.get().is_some()
     }
 
-    pub fn is_behind(&self) -> bool {
-        !self.holds
+    fn stop(&self) {
+        self.cancel.cancel();
+        self.meter.cancel();
     }
 
     pub fn progress(&self) -> Vec<String> {
@@ -104,14 +105,24 @@ impl Work {
 
 impl App {
     pub fn is_held_by_work(&self) -> bool {
-        self.work.as_ref().is_some_and(|work| work.holds)
+        self.work.is_some()
     }
 
+    pub fn is_working(&self) -> bool {
+        self.work.is_some() || self.fetching.is_some()
+    }
+
+    /// Cancels the work that is in front.
     pub fn cancel_work(&mut self) {
-        if let Some(work) = &self.work {
-            work.cancel.cancel();
-            work.meter.cancel();
-        }
+        self.work.iter().chain(&self.fetching).take(1).for_each(Work::stop);
+    }
+
+    pub fn cancel_all_work(&mut self) {
+        self.work.iter().chain(&self.fetching).for_each(Work::stop);
+    }
+
+    fn slot(&mut self, holds: bool) -> &mut Option<Work> {
+        if holds { &mut self.work } else { &mut self.fetching }
     }
 
     pub(super) fn press_while_held(&mut self, key: KeyEvent) {
@@ -142,12 +153,13 @@ impl App {
         task: impl Future<Output = T> + Send + 'static,
         then: impl FnOnce(&mut Self, T) + 'static,
     ) {
-        if self.work.is_some() {
+        let holds = work.holds;
+        if self.slot(holds).is_some() {
             return self.say("Not now: something else is running. Esc cancels it.");
         }
-        self.work = Some(work);
-        self.tasks.spawn(task, |app, result| {
-            let Some(work) = app.work.take() else { return };
+        *self.slot(holds) = Some(work);
+        self.tasks.spawn(task, move |app, result| {
+            let Some(work) = app.slot(holds).take() else { return };
             then(app, result);
             // An Enter typed ahead must not dismiss an error unread.
             if work.started.elapsed() < 2 * UNNOTICED && app.overlays.is_empty() {
@@ -196,7 +208,7 @@ impl App {
         }
         let Some(environment) = self.explorer.as_ref().map(|it| it.file.environment.clone()) else { return };
         let connector = self.connector_for(&environment);
-        let work = Work::behind(format!("Connecting to {}", environment.short_name()));
+        let work = Work::holding(format!("Connecting to {}", environment.short_name()));
         let gauge = work.monitor.gauge(&environment.short_name());
         let resume = async move {
             let profile = connector.profile(None, Some(&environment)).map_err(Problem::needing_sign_in)?;

@@ -35,9 +35,13 @@ impl<B: Backend> Ui<B> {
         self.sender.clone()
     }
 
+    pub fn has_taken_input(&self) -> bool {
+        self.receiver.is_empty()
+    }
+
     /// Whether all input has been acted on and all work has ended.
     pub fn is_idle(&self) -> bool {
-        self.receiver.is_empty() && self.app.tasks.is_empty()
+        self.has_taken_input() && self.app.tasks.is_empty()
     }
 
     /// One turn of the loop. Returns false once the user has quit.

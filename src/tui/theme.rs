@@ -52,7 +52,8 @@ impl Theme {
             Kind::Created => self.good(),
             Kind::Updated => self.warning(),
             Kind::Deleted => self.bad(),
-            Kind::Unchanged => self.colour(Color::LightMagenta, 127).bold(),
+            // Windows Terminal's own magentas are too dark to read.
+            Kind::Unchanged => self.colour(Color::Indexed(213), 127).bold(),
             Kind::Returned => self.colour(Color::Cyan, 30),
         }
     }
@@ -71,6 +72,11 @@ impl Theme {
 
     pub(super) fn accent(self) -> Style {
         self.colour(Color::LightCyan, 25).bold()
+    }
+
+    /// For what lies behind a popup.
+    pub(super) fn faded(self) -> Style {
+        if self == Self::Plain { Style::new().dim() } else { self.colour(Color::Indexed(240), 250) }
     }
 
     pub(super) fn muted(self) -> Style {

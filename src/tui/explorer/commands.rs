@@ -39,6 +39,7 @@ impl Explorer {
             Action::ToggleCompared if column.is_some_and(|it| !self.tab().history.tracker.compared.contains(it)) => {
                 Some("compare column")
             }
+            Action::Export if self.tab().history.fetches.len() < 2 => Some(""),
             Action::Watch if self.watch.is_some() => Some("stop watching"),
             _ => None,
         }
@@ -80,6 +81,7 @@ impl App {
             || (action == Confirm && !explorer.filtering && explorer.pane != Pane::Fetches);
         Some(match action {
             _ if asks && file.demo && !self.is_in_demo() => "this demo has ended, and e starts a new one",
+            _ if fetches && action != Watch && self.fetching.is_some() => "a fetch is running, and Esc cancels it",
             Experiments if !file.demo => "experiments belong to the demo",
             OpenInBrowser | SwitchAccount if file.demo => "the demo has no web pages",
             _ if file.read_only && (fetches || matches!(action, Note | Pause | ImportMessages)) => {
@@ -133,7 +135,7 @@ impl App {
     }
 
     pub(in crate::tui) fn act_in_explorer(&mut self, action: Action) {
-        let (in_demo, is_working) = (self.is_in_demo(), self.work.is_some());
+        let (in_demo, is_working) = (self.is_in_demo(), self.is_working());
         let Some(explorer) = &mut self.explorer else { return };
         let (tracker, tabs) = (explorer.tab().history.tracker.clone(), explorer.tabs.len());
         let number = explorer.tab().fetch().map_or(0, |fetch| fetch.number);
@@ -206,16 +208,6 @@ impl App {
             }
             _ => {}
         }
-    }
-
-    fn toggle_compared(&mut self) {
-        let Some(explorer) = &mut self.explorer else { return };
-        let Some(column) = explorer.selected_column() else { return };
-        // The row may change its kind, and the selection should follow it.
-        explorer.go(Pane::Changes, Motion::By(0));
-        let role = if explorer.tab_mut().toggle_compared(column) { "compared" } else { "ignored" };
-        let name = explorer.tab().history.tracker.layout.columns[column].display_name.clone();
-        self.say(format!("{name} is now {role}, and every fetch is judged again. c undoes it."));
     }
 
     /// Writes to the session off the loop, then reads the present tab's fetches again.

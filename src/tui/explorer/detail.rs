@@ -52,7 +52,7 @@ impl Summary {
                 Some(explainer) => {
                     explainer.reason(session, history, change)?.map_or_else(Default::default, |reason| {
                         let offer = if reason.suggests_all_columns() { " F4 does that." } else { "" };
-                        (reason.short(), Some(reason.sentence() + offer))
+                        (reason.short(), Some(format!("{}. {}{offer}", Kind::Unchanged.meaning(), reason.sentence())))
                     })
                 }
                 None => {
@@ -122,7 +122,7 @@ pub struct Detail {
     pub notes: Vec<String>,
     /// Whether there is a before and an after.
     pub contrasts: bool,
-    /// Compared differences first, then ignored ones, then the rest.
+    /// Compared differences first, then ignored ones, then the rest in the same order.
     pub columns: Vec<ColumnLine>,
 }
 
@@ -149,11 +149,9 @@ impl Detail {
         });
         let cells = change.record().into_iter().flat_map(|row| row.cells()).zip(&tracker.layout.columns).enumerate();
         let rest = cells.filter(|(position, _)| !(contrasts && change.differing.contains(*position)));
-        let rest = rest.map(|(position, (cell, column))| ColumnLine {
-            position,
-            old: None,
-            new: diff::plain(cell, column, SHOWN),
-        });
+        let rest = rest.sorted_by_key(|(position, _)| !tracker.compared.contains(*position)).map(
+            |(position, (cell, column))| ColumnLine { position, old: None, new: diff::plain(cell, column, SHOWN) },
+        );
         let columns = differences.chain(rest).collect();
 
         let partition =

@@ -43,42 +43,34 @@ pub fn spans(theme: Theme, pieces: &[(String, Emphasis)], different: Style) -> V
 
 struct Widths {
     name: usize,
+    before: usize,
     values: usize,
 }
 
-impl Widths {
-    fn half(&self) -> usize {
-        self.values.saturating_sub(2) / 2
-    }
-}
+const IGNORED_MARK: &str = "○ ";
 
-fn name_of(detail: &Detail, line: &ColumnLine) -> (String, String) {
+/// The column's name, and what is unusual about it.
+fn name_of(detail: &Detail, line: &ColumnLine) -> String {
     let tracker = &detail.history.tracker;
     let column = &tracker.layout.columns[line.position];
-    let role = if column.dropped {
-        "dropped"
-    } else if tracker.compared.contains(line.position) {
-        ""
-    } else {
-        "ignored"
-    };
-    let marks = [role, &column.marks()].into_iter().filter(|mark| !mark.is_empty()).join(", ");
-    (column.display_name.clone(), if marks.is_empty() { marks } else { format!(" ({marks})") })
+    let role = if tracker.compared.contains(line.position) { "" } else { IGNORED_MARK };
+    match if column.dropped { "dropped".to_owned() } else { column.marks() } {
+        marks if marks.is_empty() => format!("{role}{}", column.display_name),
+        marks => format!("{role}{} ({marks})", column.display_name),
+    }
 }
 
 /// One line, or two where before and after do not fit side by side.
 fn lines(theme: Theme, detail: &Detail, line: &ColumnLine, widths: &Widths) -> Vec<Line<'static>> {
-    let (name, marks) = name_of(detail, line);
-    let name = text::clip(&name, widths.name.saturating_sub(2 + marks.len()).max(widths.name / 2));
-    let mut lead = clipped(vec![Span::raw(name), Span::styled(marks, theme.muted())], widths.name.saturating_sub(1));
-    lead.push_span(" ".repeat(widths.name.saturating_sub(lead.width())));
+    let style = if detail.history.tracker.compared.contains(line.position) { Style::new() } else { theme.muted() };
+    let lead = Line::from(vec![cell(&name_of(detail, line), widths.name - 2, style), Span::raw("  ")]);
     let joined = |lead: Line<'static>, rest: Line<'static>| Line::from_iter(lead.spans.into_iter().chain(rest.spans));
     let Some(old) = &line.old else {
         return vec![joined(lead, clipped(spans(theme, &line.new, Style::new()), widths.values))];
     };
-    if diff::width(old).max(diff::width(&line.new)) <= widths.half() {
+    if diff::width(old) + 2 <= widths.before && widths.before + diff::width(&line.new) <= widths.values {
         let mut values = Line::from(spans(theme, old, theme.bad()));
-        values.push_span(" ".repeat(widths.half() + 2 - diff::width(old)));
+        values.push_span(" ".repeat(widths.before - diff::width(old)));
         return vec![joined(lead, joined(values, spans(theme, &line.new, theme.good()).into()))];
     }
     let room = widths.values.saturating_sub(4);
@@ -102,35 +94,39 @@ impl Explorer {
         };
         let mut inside = pane(canvas, area, &detail.heading, Pane::Detail);
         let mut notes = inside.inner(Margin::new(2, 0));
-        let note_style = if detail.summary.missed { theme.bad() } else { theme.kind(detail.change.kind).not_bold() };
         if !detail.notes.is_empty() {
-            let most = (inside.height * 2 / 3).max(1);
-            canvas.paragraph(
-                &mut notes,
-                Line::styled(text::visible(&detail.notes.join(" ")).into_owned(), note_style),
-                most,
-            );
+            let style = if detail.summary.missed { theme.bad() } else { Style::new() };
+            let words = Line::styled(text::visible(&detail.notes.join(" ")).into_owned(), style);
+            canvas.paragraph(&mut notes, words, (inside.height * 2 / 3).max(1));
+            if notes.height > 8 {
+                Canvas::take_line(&mut notes);
+            }
             (inside.y, inside.height) = (notes.y, notes.height);
         }
 
         let columns = self.shown_columns();
         let folded = detail.columns.len() - columns.len();
         if folded > 0 {
-            canvas
-                .footnote(area, &format!("Space shows {} without a difference", text::count(folded as u64, "column")));
+            let words = format!("Space shows {} without a difference", text::count(folded as u64, "column"));
+            canvas.footnote(area, &words);
         }
         let Some(last) = columns.len().checked_sub(1) else { return };
-        let names = columns.iter().map(|line| name_of(detail, line)).map(|(name, marks)| name + &marks).collect_vec();
+        let names = columns.iter().map(|line| name_of(detail, line)).collect_vec();
+        let title =
+            if names.iter().any(|name| name.starts_with(IGNORED_MARK)) { "Column (○ ignored)" } else { "Column" };
         let room = usize::from(inside.width).saturating_sub(2);
-        let name = cell_width(names.iter().map(String::as_str), 10, room * 2 / 5) + 2;
-        let widths = Widths { name, values: room.saturating_sub(name) };
+        let name = cell_width(names.iter().map(String::as_str).chain([title]), 10, room / 2) + 2;
+        let values = room.saturating_sub(name);
+        let befores = columns.iter().filter_map(|line| line.old.as_ref()).map(|old| diff::width(old) + 2);
+        let before = befores.filter(|width| *width <= values * 3 / 5).max().unwrap_or(0).max(values / 4).max(8);
+        let widths = Widths { name, before, values };
         let titles = match detail.change.kind {
-            _ if detail.contrasts => format!("{}After", text::pad("Before", widths.half() + 2)),
+            _ if detail.contrasts => format!("{}After", text::pad("Before", before)),
             Kind::Deleted => "Last known value".to_owned(),
             _ => "Value".to_owned(),
         };
-        let heading = vec![cell("  Column", name + 2, theme.muted()), Span::styled(titles, theme.muted())];
-        canvas.line(Canvas::take_line(&mut inside), heading);
+        let heading = format!("  {}{titles}", text::pad(title, name));
+        canvas.line(Canvas::take_line(&mut inside), Span::styled(heading, theme.muted()));
 
         // Columns take one line or two, so the first one shown is found by walking back from the selected one.
         let (selected, mut height) = (self.column_cursor.index.min(last), 0);

@@ -180,8 +180,9 @@ impl App {
 
     pub(in crate::tui) fn fetch_if_due(&mut self) {
         // A fetch would be in the way of whatever a picker or a question is about to start.
-        let is_free =
-            self.work.is_none() && self.screen() == Screen::Explorer && self.overlays.iter().all(|it| it.is_passive());
+        let is_free = !self.is_working()
+            && matches!(self.screen(), Screen::Explorer | Screen::Insights)
+            && self.overlays.iter().all(|it| it.is_passive());
         let Some(explorer) = self.explorer.as_ref().filter(|_| is_free) else { return };
         if explorer.watch.as_ref().is_some_and(|watch| watch.due <= Instant::now()) {
             self.perform(Step::Fetch { note: explorer.next_note.clone() }, None);

@@ -46,7 +46,6 @@ pub struct Loads {
     rows: Load<(u64, usize, Vec<Version>, Option<Version>)>,
     explainer: Load<(TrackerId, u32, ColumnSet)>,
     counting: bool,
-    saving: bool,
 }
 
 impl App {
@@ -61,23 +60,6 @@ impl App {
         explorer.load_rows(&self.tasks);
         explorer.load_explainer(&self.tasks);
         explorer.recount(&self.tasks);
-        self.save_roles();
-    }
-
-    fn save_roles(&mut self) {
-        let Some(explorer) = self.explorer.as_mut().filter(|it| !it.loads.saving && !it.file.read_only) else { return };
-        let Some(tab) = explorer.tabs.iter_mut().find(|tab| tab.roles_unsaved) else { return };
-        (tab.roles_unsaved, explorer.loads.saving) = (false, true);
-        let (tracker, path) = (tab.history.tracker.clone(), explorer.file.path.clone());
-        self.saves_running += 1;
-        self.tasks.spawn_blocking(
-            move || Session::open(&path)?.set_compared(tracker.id, &tracker.compared),
-            |app, saved| {
-                app.saves_running -= 1;
-                app.explorer.iter_mut().for_each(|explorer| explorer.loads.saving = false);
-                app.checked(saved);
-            },
-        );
     }
 }
 

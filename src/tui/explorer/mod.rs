@@ -10,6 +10,7 @@ mod fetching;
 mod inspect;
 mod list;
 mod loading;
+mod roles;
 mod search;
 mod tab;
 
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 pub use draw::draw;
+pub use roles::RoleSaver;
 
 use self::detail::Detail;
 use self::fetching::Watch;

@@ -43,7 +43,8 @@ pub struct Tab {
     /// The fetch pane's lines, newest first. A run of empty fetches is one line.
     pub(super) lines: Vec<RangeInclusive<u32>>,
     pub(super) fetch_cursor: Cursor,
-    pub(super) roles_unsaved: bool,
+    /// Whether the user has changed a role here, which the file may not hold yet.
+    pub(super) has_own_roles: bool,
     pub(super) counts_stale: bool,
 }
 
@@ -58,13 +59,13 @@ impl Tab {
             selected: None,
             explainers: HashMap::new(),
             fetch_cursor: Cursor::default(),
-            roles_unsaved: false,
+            has_own_roles: false,
             counts_stale: false,
         }
     }
 
     pub(super) fn refreshed(mut self, mut history: History) -> Self {
-        if history.tracker.compared != self.history.tracker.compared {
+        if self.has_own_roles && history.tracker.compared != self.history.tracker.compared {
             history.tracker.compared = self.history.tracker.compared.clone();
             self.counts_stale = true;
         }
@@ -109,13 +110,11 @@ impl Tab {
         }
     }
 
-    /// Returns whether the column is now compared.
-    pub(super) fn toggle_compared(&mut self, column: usize) -> bool {
+    pub(super) fn toggle_compared(&mut self, column: usize) {
         let compared = &mut Arc::make_mut(&mut self.history).tracker.compared;
         compared.set(column, !compared.contains(column));
-        (self.roles_unsaved, self.counts_stale) = (true, true);
+        (self.has_own_roles, self.counts_stale) = (true, true);
         self.explainers.clear();
-        compared.contains(column)
     }
 }
 

@@ -164,7 +164,7 @@ fn place_of(content: &Content) -> String {
 impl App {
     /// Closes whatever is open.
     pub fn go_home(&mut self) {
-        self.cancel_work();
+        self.cancel_all_work();
         (self.explorer, self.connection, self.errand) = (None, None, None);
         self.show(Screen::Home);
         self.reload_home();
