@@ -1,7 +1,9 @@
 //! Every integration test, in one binary to keep linking cheap.
 
 mod cascades;
+mod commands;
 mod demo_service;
+mod docs;
 mod events;
 mod export;
 mod export_report;
@@ -16,4 +18,5 @@ mod properties;
 mod resync;
 mod sign_in;
 mod support;
+mod tui;
 mod verdicts;

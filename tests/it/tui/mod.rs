@@ -1,0 +1,11 @@
+//! The explorer, through its real event loop.
+
+mod browsing;
+mod connecting;
+mod driver;
+mod handing_over;
+mod investigating;
+mod random;
+mod screens;
+#[cfg(unix)]
+mod terminal;
