@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::support::{Rig, Start, verdicts};
 
-const BIKES: &str = BIKES;
+const BIKES: &str = "cr1_bike";
 
 #[tokio::test]
 async fn a_resync_first_records_the_pending_delta_and_lists_no_equal_row() {
