@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dvdelta::auth::{Environment, Network, Settings};
 use dvdelta::dataverse::Connector;
-use dvdelta::demo::{Experiment, Quirks, Service};
+use dvdelta::demo::{Experiment, Fault, FaultKind, Quirks, Service};
 use dvdelta::home::Home;
 use dvdelta::session::Session;
 use dvdelta::tui::{Start, Theme};
@@ -162,4 +162,18 @@ async fn a_host_that_only_the_session_file_names_is_not_contacted() {
     ui.press("o").await.sees("Not opened").press("F5").await.sees("not a known Dataverse address");
     ui.press("Enter Enter").await.sees("No environment was given");
     assert!(ui.opened.lock().unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_token_that_expires_in_mid_fetch_is_renewed_without_the_user() {
+    let tenant = Tenant::start().await;
+    let Tenant { rig, entra, .. } = &tenant;
+    rig.start(crate::support::Start::new("account", &["fax", "telephone1"]).pages_of(5)).await;
+    let mut ui = tenant.run(Start::Session(rig.path.clone())).await;
+    ui.press("F5 Enter Enter").await.sees("Fetch 1 ·");
+    rig.service.run(Experiment::BulkUpdate, Some("account"));
+    rig.service.inject(Fault::new(FaultKind::TokenExpiry).on(3));
+    ui.press("F5").await.sees("Fetch 2: 25 updated");
+    assert_eq!((entra.last_token_request()["grant_type"].as_str(), tenant.browser_visits()), ("refresh_token", 1));
+    rig.assert_snapshot_equals_service("account");
 }
