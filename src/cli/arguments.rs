@@ -22,7 +22,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage, 3 the delta link is dead";
 
 /// See what Dataverse change tracking really sends, and why. It only ever reads.
 #[derive(Debug, Parser)]
-#[command(name = "dvdelta", version, args_conflicts_with_subcommands = true, after_help = VARIABLES, max_term_width = 110)]
+#[command(name = "dvdelta", bin_name = "dvdelta", version, args_conflicts_with_subcommands = true, after_help = VARIABLES, max_term_width = 110)]
 pub struct Arguments {
     /// A saved session to open in the explorer
     #[arg(value_parser = path)]

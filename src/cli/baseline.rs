@@ -1,11 +1,11 @@
 //! `baseline`.
 
 use super::Outcome;
-use super::arguments::{Baseline, Env};
+use super::arguments::Baseline;
 use super::console::{self, Console, say};
-use super::fetch::job;
 use super::metadata::describe;
 use super::sign_in::connect;
+use crate::auth::Environment;
 use crate::dataverse::{PastedLink, PastedToken};
 use crate::export::{Part, Source};
 use crate::model::{Column, KindSet, Mode, Role, Selection, Table, names};
@@ -20,13 +20,18 @@ pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
     }
     let link = token.as_ref().and_then(|token| token.link.as_ref());
     let path = &asked.session.path;
-    let existing = (!Session::is_vacant(path)).then(|| Session::open(path)).transpose()?;
-    // Taken now, so that a busy session fails before a sign-in and not after.
-    let lease = existing.as_ref().map(Lease::take).transpose()?;
-
-    let from_link = link.filter(|_| existing.is_none()).map(|link| link.url.clone());
-    let env = Env { name: asked.env.name.clone().or(from_link) };
-    let connection = connect(console, &env, existing.as_ref().map(Session::environment)).await?;
+    let environment = match link {
+        // The lease is tried now, so that a busy session fails before a sign-in and not after.
+        _ if !Session::is_vacant(path) => {
+            let session = Session::open(path)?;
+            Lease::take(&session)?;
+            Some(session.environment().clone())
+        }
+        // A link is someone else's, so its host gets no more trust than one that a session file names.
+        Some(link) if asked.env.name.is_none() => Some(Environment::parse(&link.url)?),
+        _ => None,
+    };
+    let connection = connect(console, &asked.env, environment.as_ref()).await?;
     let Some(name) = asked.table.as_deref().or(link.map(|link| link.entity_set.as_str())) else {
         return Err(Problem::usage("A token does not say which table it is for.", "Name the table too.").into());
     };
@@ -34,18 +39,11 @@ pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
     let mut plan = Plan::new(&select(&asked, link, table, columns)?, asked.mode, token)?;
     plan.page_size = asked.page_size;
 
-    let is_new = existing.is_none();
-    let session = existing.map_or_else(|| Session::create(path, connection.client.environment(), false), Ok)?;
-    let job = job(console, &connection, lease.map_or_else(|| Lease::take(&session), Ok)?);
-    let started = console.showing_progress(job.start(plan)).await;
-    drop(job);
-    if is_new && session.trackers()?.is_empty() {
-        drop(session);
-        library::delete(path)?;
-        return Ok(started?.outcome?);
-    }
+    let crew = console.crew(&connection);
+    let (session, mut reports) = console.showing_progress(crew.start(path.clone(), false, vec![plan])).await?;
+    let report = reports.remove(0)?;
+    let Some(session) = session else { return Ok(report.outcome?) };
     library::note_use(console.connector.home(), session.path());
-    let report = started?;
     if report.outcome.is_err() && session.tracker(report.tracker.id).is_ok() {
         say("The pages read so far are kept. The same command goes on from there.");
     }

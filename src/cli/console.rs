@@ -11,11 +11,11 @@ use tokio::time::{Instant, interval_at};
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Outcome};
-use crate::dataverse::Connector;
+use crate::dataverse::{Connection, Connector};
 use crate::export::{ExportError, Listing, Printer};
 use crate::model::text;
 use crate::problem::{Problem, Remedy};
-use crate::tracking::{Monitor, Progress};
+use crate::tracking::{Crew, Monitor, Progress};
 
 /// Quick work shows no progress at all.
 const QUIET_START: Duration = Duration::from_millis(250);
@@ -47,6 +47,10 @@ impl Console {
             });
             cancel
         })
+    }
+
+    pub fn crew(&self, connection: &Connection) -> Crew {
+        Crew { connection: connection.clone(), monitor: self.monitor.clone(), cancel: self.cancel().clone() }
     }
 
     /// Waits for work that can be dropped at any point.

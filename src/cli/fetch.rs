@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::io::Stdout;
-use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -16,17 +15,7 @@ use crate::export::{Part, Printer, Source};
 use crate::model::{KindSet, names};
 use crate::problem::Problem;
 use crate::session::{Lease, Session, SessionError};
-use crate::tracking::{Job, Report, Step, TrackingError};
-
-pub fn job(console: &Console, connection: &Connection, lease: Lease) -> Job {
-    Job {
-        client: connection.client.clone(),
-        user: connection.user.clone(),
-        lease: Arc::new(lease),
-        monitor: console.monitor.clone(),
-        cancel: console.cancel().clone(),
-    }
-}
+use crate::tracking::{Report, Step, TrackingError};
 
 pub struct Rounds<'a> {
     console: &'a Console,
@@ -63,6 +52,7 @@ impl<'a> Rounds<'a> {
         let lease = Lease::take(&self.session)?;
         let connection = connect(self.console, self.env, Some(self.session.environment())).await?;
         let reports = self.perform(&connection, lease, step).await?;
+        reports.iter().for_each(|report| self.warn(report));
         let printing = reports.iter().try_for_each(|report| self.print(report));
         match reports.into_iter().filter_map(complain_of).max() {
             Some(code) => Err(Failure::Reported(code)),
@@ -85,12 +75,13 @@ impl<'a> Rounds<'a> {
                     Vec::new()
                 }
                 lease => {
-                    let job = job(self.console, &connection, lease?);
+                    let job = self.console.crew(&connection).job(lease?);
                     self.console.showing_progress(job.perform(&step, trackers.clone())).await
                 }
             };
             quiet_rounds += 1;
             for report in reports {
+                self.warn(&report);
                 if report.fetches.iter().any(|fetch| fetch.counts.total() > 0 || fetch.note.is_some()) {
                     self.print(&report)?;
                     (note, quiet_rounds) = (None, 0);
@@ -119,14 +110,17 @@ impl<'a> Rounds<'a> {
     }
 
     async fn perform(&self, connection: &Connection, lease: Lease, step: &Step) -> Outcome<Vec<Report>> {
-        let job = job(self.console, connection, lease);
+        let job = self.console.crew(connection).job(lease);
         Ok(self.console.showing_progress(job.perform(step, self.session.select_trackers(self.table)?)).await)
     }
 
-    fn print(&mut self, report: &Report) -> Outcome {
+    fn warn(&mut self, report: &Report) {
         if let Some(warning) = report.warning.as_ref().filter(|warning| self.warned.insert(warning.to_string())) {
             say(&format!("warning: {warning}"));
         }
+    }
+
+    fn print(&mut self, report: &Report) -> Outcome {
         if report.fetches.is_empty() {
             return Ok(());
         }

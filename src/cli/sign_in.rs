@@ -74,6 +74,9 @@ pub async fn login(console: &Console, login: Login) -> Outcome {
     }
     let Connection { user, profile, .. } = sign_in(console, &profile).await?;
     say(&format!("Signed in to {} as {}.", profile.environment, user.label()));
+    if console.connector.has_token() {
+        say("While DVDELTA_TOKEN is set, other commands use that token and not this sign-in.");
+    }
     Ok(())
 }
 

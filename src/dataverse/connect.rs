@@ -57,6 +57,11 @@ impl Connector {
         Self { equip: Arc::new(equip), ..self }
     }
 
+    /// Whether [`Connector::resume`] uses a supplied token.
+    pub fn has_token(&self) -> bool {
+        self.token.is_some()
+    }
+
     pub fn home(&self) -> &Home {
         &self.home
     }
@@ -94,7 +99,7 @@ impl Connector {
                 Ok(settings.for_environment(session))
             }
             (None, Some(session)) => Err(Problem::new(
-                format!("This session names {session}, which is not a known Dataverse address, so it gets no token."),
+                format!("{session} is not a known Dataverse address and you did not type it, so it gets no token."),
                 "If you trust it, type that address yourself: after --env, or on the Connect screen.",
             )),
             (None, None) => Err(Problem::usage(
@@ -121,9 +126,6 @@ impl Connector {
         wire: Arc<Wire>,
         on_prompt: impl Fn(Prompt) + Send + Sync,
     ) -> Result<Connection, Problem> {
-        if self.token.is_some() {
-            return self.resume(profile, wire).await;
-        }
         let authenticator = self.authenticator()?;
         let signed_in = authenticator.sign_in(profile, secret, on_prompt).await?;
         let mut connection = self.greet(signed_in.profile.clone(), signed_in.credential.clone(), wire).await?;

@@ -3,22 +3,15 @@
 use itertools::Itertools;
 
 use super::{Part, Source};
-use crate::model::{Cell, Change, Column, ColumnType, Detail, Difference, Kind, Mode, text};
+use crate::model::{Cell, Change, Column, Difference, Kind, Mode, text};
 
 /// How many characters of a value are shown, and how many of them come before the first difference.
 const SHOWN: usize = 60;
 const LEAD: usize = 20;
 
 /// Old and new, worded so that they look different. Text is in quotes, so null and empty text can be told apart.
-pub fn old_and_new(&Difference { column, old, new, .. }: &Difference<'_>) -> [String; 2] {
-    let mut shown = [old, new].map(|cell| cell.shown_in(column));
-    // Two owners can share a name, and two times a minute.
-    if shown[0] == shown[1] {
-        shown = [old, new].map(|cell| match (cell.label_in(column), cell.value.text()) {
-            (Some(label), Some(value)) if column.kind != ColumnType::Date => Some(format!("{label} ({value})").into()),
-            (_, value) => value,
-        });
-    }
+pub fn old_and_new(difference: &Difference<'_>) -> [String; 2] {
+    let (&Difference { column, old, new, .. }, shown) = (difference, difference.shown());
     let alike = match &shown {
         [Some(old), Some(new)] => old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count(),
         _ => 0,
@@ -43,19 +36,9 @@ fn excerpt(column: &Column, cell: Cell<'_>, shown: Option<&str>, skipped: usize)
 
 /// What there is to say about a change beside its values and its reason.
 pub fn remarks(change: &Change) -> Vec<String> {
-    let deletion = match (change.kind, change.detail) {
-        (_, Some(Detail::NeverSeen)) => Some("never seen by this tracker".to_owned()),
-        (_, Some(Detail::AlreadyDeleted)) => Some("already deleted in an earlier fetch".to_owned()),
-        (_, Some(Detail::NotInRead)) => Some("deleted, or no longer visible to you".to_owned()),
-        (Kind::Deleted, _) => change.before_fetch.map(|fetch| match fetch {
-            0 => "last seen in the baseline".to_owned(),
-            _ => format!("last seen in fetch {fetch}"),
-        }),
-        _ => None,
-    };
     let repeats = (change.repeats > 0).then(|| format!("arrived {} times", u32::from(change.repeats) + 1));
     let missed = change.missed.then(|| "missed by the feed".to_owned());
-    [deletion, repeats, missed].into_iter().flatten().collect()
+    [change.about_deletion(), repeats, missed].into_iter().flatten().collect()
 }
 
 /// What a reader could wrongly conclude from this source.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use uuid::Uuid;
 
-use super::{Cell, Column, ColumnSet, Detail, Kind, Layout, Row, RowKey, Tracker, Version};
+use super::{Cell, Column, ColumnSet, ColumnType, Detail, Kind, Layout, Row, RowKey, Tracker, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
@@ -40,7 +40,35 @@ pub struct Difference<'a> {
     pub new: Cell<'a>,
 }
 
+impl<'a> Difference<'a> {
+    /// What a person would call the old and the new value, put so that they look different. `None` for null.
+    pub fn shown(&self) -> [Option<Cow<'a, str>>; 2] {
+        let (column, cells) = (self.column, [self.old, self.new]);
+        let shown = cells.map(|cell| cell.shown_in(column));
+        // Two owners can share a name, and two times a minute.
+        if shown[0] != shown[1] {
+            return shown;
+        }
+        cells.map(|cell| match (cell.label_in(column), cell.value.text()) {
+            (Some(label), Some(value)) if column.kind != ColumnType::Date => Some(format!("{label} ({value})").into()),
+            (_, value) => value,
+        })
+    }
+}
+
 impl Change {
+    /// What is known about a deletion, in a few words.
+    pub fn about_deletion(&self) -> Option<String> {
+        Some(match (self.kind, self.detail, self.before_fetch) {
+            (_, Some(Detail::NeverSeen), _) => "never seen by this tracker".to_owned(),
+            (_, Some(Detail::AlreadyDeleted), _) => "already deleted in an earlier fetch".to_owned(),
+            (_, Some(Detail::NotInRead), _) => "deleted, or no longer visible to you".to_owned(),
+            (Kind::Deleted, _, Some(0)) => "last seen in the baseline".to_owned(),
+            (Kind::Deleted, _, Some(fetch)) => format!("last seen in fetch {fetch}"),
+            _ => return None,
+        })
+    }
+
     pub fn before(&self) -> Option<Row<'_>> {
         self.before.as_deref().map(Row::from_text)
     }

@@ -76,19 +76,22 @@ pub fn rename(home: &Home, path: &Path, name: &str) -> Result<PathBuf> {
     if target.exists() && !same_file::is_same_file(path, &target).unwrap_or(false) {
         return Err(SessionError::Exists(target));
     }
-    // Opening and closing folds the log into the file. If the log is still there, someone else has the session open.
-    drop(Session::open(path)?);
-    let _lease = Lease::take_at(path)?;
-    if sidecar(path, "-wal").exists() {
-        return Err(SessionError::InUse);
-    }
+    let _lease = claim(path)?;
     fs::rename(path, &target).map_err(SessionError::io(&target))?;
     note_use(home, &target);
     Ok(target)
 }
 
+/// Makes sure that nobody has the session open.
+fn claim(path: &Path) -> Result<Lease> {
+    // Opening and closing folds the log into the file. If the log is still there, someone else has the session open.
+    let is_session = Session::open(path).is_ok_and(|session| !session.is_read_only());
+    let lease = Lease::take_at(path)?;
+    if is_session && sidecar(path, "-wal").exists() { Err(SessionError::InUse) } else { Ok(lease) }
+}
+
 pub fn delete(path: &Path) -> Result<()> {
-    let _lease = Lease::take_at(path)?;
+    let _lease = claim(path)?;
     fs::remove_file(path).map_err(SessionError::io(path))?;
     for suffix in ["-wal", "-shm"] {
         let _ = fs::remove_file(sidecar(path, suffix));

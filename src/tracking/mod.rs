@@ -2,6 +2,7 @@
 
 mod assess;
 mod baseline;
+mod crew;
 mod error;
 mod job;
 mod judge;
@@ -10,6 +11,7 @@ mod read;
 mod resync;
 
 pub use baseline::Plan;
+pub use crew::Crew;
 pub use error::TrackingError;
 pub use job::{Job, Report, Step};
 pub use progress::{Gauge, Monitor, Phase, Progress};

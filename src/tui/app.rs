@@ -13,15 +13,13 @@ use super::errands::{Errand, Work};
 use super::explorer::{Explorer, RoleSaver};
 use super::overlay::{Overlay, Reader};
 use super::screens::{ColumnPicker, Connect, HomeList, InsightsView, TablePicker};
-use super::tasks::Tasks;
+use super::tasks::{Continuation, Tasks};
 use super::widgets::Hits;
 use super::{Clipboard, Start, Theme};
 use crate::dataverse::{Connection, Connector};
 use crate::problem::Problem;
 
 const PROGRESS_TICK: Duration = Duration::from_millis(100);
-/// A save that takes longer than this is waiting for another process.
-const QUIT_PATIENCE: Duration = Duration::from_secs(3);
 
 /// What the explorer needs from the world outside its terminal.
 pub struct Edges {
@@ -52,6 +50,7 @@ pub struct App {
     pub work: Option<Work>,
     /// A fetch, beside which the screen stays usable.
     pub fetching: Option<Work>,
+    pub after_fetch: Vec<Continuation>,
     pub errand: Option<Errand>,
     /// Input that came during quick work, to be acted on now that it has ended.
     pub typed_ahead: VecDeque<Event>,
@@ -62,7 +61,7 @@ pub struct App {
     pub ctrl_c_pressed: bool,
     pub roles: RoleSaver,
     pub saves_running: usize,
-    quit_at: Option<Instant>,
+    times_quit: u8,
 }
 
 impl App {
@@ -83,6 +82,7 @@ impl App {
             work: None,
             fetching: None,
             roles: RoleSaver::default(),
+            after_fetch: Vec::new(),
             errand: None,
             typed_ahead: VecDeque::new(),
             toast: None,
@@ -90,7 +90,7 @@ impl App {
             mouse: true,
             ctrl_c_pressed: false,
             saves_running: 0,
-            quit_at: None,
+            times_quit: 0,
         };
         match start {
             Start::Home => app.go_home(),
@@ -153,22 +153,23 @@ impl App {
 
     pub fn quit(&mut self) {
         self.cancel_all_work();
-        self.quit_at.get_or_insert_with(Instant::now);
+        self.times_quit = self.times_quit.saturating_add(1);
+        self.say("Finishing what is being saved. Ctrl+Q again quits at once.");
     }
 
     /// After a quit, the last changes are saved and cancelled work clears up after itself.
     pub fn has_ended(&self) -> bool {
         let settled = self.saves_running == 0 && !self.is_working();
-        self.quit_at.is_some_and(|asked| settled || asked.elapsed() > QUIT_PATIENCE)
+        self.times_quit > u8::from(!settled)
     }
 
     /// How soon the screen would go stale by itself.
     pub fn next_tick(&self) -> Option<Duration> {
-        if self.is_working() || self.quit_at.is_some() {
+        if self.is_working() {
             return Some(PROGRESS_TICK);
         }
-        let watch = self.explorer.as_ref()?.watch.as_ref()?;
-        Some(watch.due.saturating_duration_since(Instant::now()).clamp(PROGRESS_TICK, Duration::from_secs(1)))
+        let due = self.explorer.as_ref()?.watch.as_ref()?.due?;
+        Some(due.saturating_duration_since(Instant::now()).clamp(PROGRESS_TICK, Duration::from_secs(1)))
     }
 
     /// Starts whatever the present state calls for and does not have yet.
@@ -176,7 +177,7 @@ impl App {
         while let Some(event) = self.typed_ahead.pop_front() {
             self.receive(Some(event));
         }
-        if self.quit_at.is_none() {
+        if self.times_quit == 0 {
             self.fetch_if_due();
         }
         self.load_for_explorer();

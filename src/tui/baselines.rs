@@ -1,9 +1,5 @@
 //! Starting trackers, in the open session or in a new one.
 
-use std::sync::Arc;
-
-use futures_util::future::join_all;
-
 use super::app::App;
 use super::errands::Work;
 use super::explorer::Opened;
@@ -11,14 +7,13 @@ use crate::background::blocking;
 use crate::dataverse::Connection;
 use crate::model::{Selection, Tracker, TrackerId, names};
 use crate::problem::Problem;
-use crate::session::{Lease, Session, SessionError, library};
-use crate::tracking::{Job, Plan, TrackingError};
+use crate::session::{SessionError, library};
+use crate::tracking::{Crew, Plan, TrackingError};
 
 impl Work {
-    /// A job that shows its progress here and is cancelled with this work. It lacks only its lease.
-    pub fn job(&self, connection: Connection) -> impl FnOnce(Lease) -> Job + Send + use<> {
-        let (monitor, cancel) = (self.monitor.clone(), self.cancel.clone());
-        |lease| Job { client: connection.client, user: connection.user, lease: Arc::new(lease), monitor, cancel }
+    /// Its jobs show their progress here, and are cancelled with this work.
+    pub fn crew(&self, connection: Connection) -> Crew {
+        Crew { connection, monitor: self.monitor.clone(), cancel: self.cancel.clone() }
     }
 }
 
@@ -31,6 +26,9 @@ impl App {
         replaced: Option<TrackerId>,
         then: impl FnOnce(&mut Self) + 'static,
     ) {
+        if self.fetching.is_some() {
+            return self.after_the_fetch(move |app| app.start_trackers(connection, plans, replaced, then));
+        }
         let Some(first) = plans.first() else { return };
         let (home, demo) = (self.edges.connector.home().clone(), self.is_in_demo());
         let environment = connection.client.environment().clone();
@@ -38,35 +36,22 @@ impl App {
         let description = format!("{place} {}", first.table().display_name);
         let existing = self.explorer.as_ref().map(|explorer| explorer.file.path.clone());
         let work = Work::holding("Taking the baseline");
-        let job = work.job(connection);
+        let crew = work.crew(connection);
 
         let task = async move {
-            let folder = home.clone();
-            let (session, lease) = blocking(move || {
-                let session = match existing {
-                    Some(path) => Session::open(&path)?,
-                    None => Session::create(&library::new_path(&folder, &description), &environment, demo)?,
-                };
-                Lease::take(&session).map(|lease| (session, lease))
-            })
-            .await?;
-            let job = job(lease);
-            let reports = join_all(plans.into_iter().map(|plan| job.start(plan))).await;
-            drop(job);
+            let path = existing.unwrap_or_else(|| library::new_path(&home, &description));
+            let (session, reports) = crew.start(path, demo, plans).await?;
             let first = reports.iter().flatten().next().map(|report| report.tracker.id);
             let failure = reports.into_iter().find_map(|report| report.and_then(|report| report.outcome).err());
-            blocking(move || {
-                if let Some(replaced) = replaced.filter(|_| failure.is_none()) {
+            let read = move || {
+                let Some(session) = session else { return Ok((None, first, failure)) };
+                // An unfinished tracker is taken over, and so is not replaced.
+                if let Some(replaced) = replaced.filter(|_| failure.is_none() && replaced != first) {
                     session.set_paused(replaced, true)?;
                 }
-                if session.trackers()?.is_empty() {
-                    let path = session.path().to_owned();
-                    drop(session);
-                    return library::delete(&path).map(|()| (None, first, failure));
-                }
                 Ok::<_, SessionError>((Some(Opened::read(&home, session)?), first, failure))
-            })
-            .await
+            };
+            blocking(read).await
         };
         self.begin(work, task, |app, outcome| {
             let Some((opened, first, failure)) = app.checked(outcome) else { return };

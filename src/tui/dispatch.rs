@@ -166,8 +166,8 @@ impl App {
             }
             (_, Screen::Home) => self.act_on_home(action),
             (_, Screen::Explorer) => self.act_in_explorer(action),
-            (Action::Back, _) => self.leave_screen(),
             (_, Screen::Connect) => self.act_on_connect(action),
+            (Action::Back, _) => self.leave_screen(),
             (_, Screen::Tables) => self.act_on_tables(action),
             (_, Screen::Columns) => self.act_on_columns(action),
             (_, Screen::Insights) => self.act_on_insights(action),

@@ -118,6 +118,7 @@ impl App {
     }
 
     pub fn cancel_all_work(&mut self) {
+        self.after_fetch.clear();
         self.work.iter().chain(&self.fetching).for_each(Work::stop);
     }
 
@@ -161,11 +162,20 @@ impl App {
         self.tasks.spawn(task, move |app, result| {
             let Some(work) = app.slot(holds).take() else { return };
             then(app, result);
+            if !holds {
+                std::mem::take(&mut app.after_fetch).into_iter().for_each(|waiting| waiting(app));
+            }
             // An Enter typed ahead must not dismiss an error unread.
             if work.started.elapsed() < 2 * UNNOTICED && app.overlays.is_empty() {
                 app.typed_ahead.extend(work.typed_ahead);
             }
         });
+    }
+
+    /// Puts off what needs the session's lease, which the running fetch holds.
+    pub fn after_the_fetch(&mut self, then: impl FnOnce(&mut Self) + 'static) {
+        self.say("That starts when the running fetch has ended.");
+        self.after_fetch.push(Box::new(then));
     }
 
     /// Runs a `question` that can be dropped at any point. Its failure is shown.
@@ -216,16 +226,19 @@ impl App {
         };
         self.ask(work, resume, |app, connection| {
             if app.explorer.is_some() {
-                app.go_on_with(connection);
+                app.go_on_with(connection, app.errand.clone());
             }
         });
     }
 
     /// Takes up the errand that was waiting for a sign-in.
-    pub fn go_on_with(&mut self, connection: Connection) {
+    pub fn go_on_with(&mut self, connection: Connection, errand: Option<Errand>) {
+        if let Some(watch) = self.explorer.as_mut().and_then(|explorer| explorer.watch.as_mut()) {
+            watch.due.get_or_insert_with(Instant::now);
+        }
         self.connection = Some(connection.clone());
         let notices = connection.notices.join(" ");
-        if let Some(errand) = self.errand.clone() {
+        if let Some(errand) = errand {
             errand(self, connection);
         }
         if !notices.is_empty() {
@@ -235,7 +248,6 @@ impl App {
 
     /// Shows a problem, with the way to sign in where that is the cure.
     pub fn fail(&mut self, problem: Problem) {
-        self.stop_watching();
         if problem.remedy != Some(Remedy::SignIn) || self.screen() == super::actions::Screen::Connect {
             return self.complain(problem);
         }

@@ -146,6 +146,8 @@ fn a_delta_link_alone_names_environment_table_and_columns() {
     );
     rig.service.run(Experiment::Edit, Some("account"));
     fail(&rig, &format!("baseline contact --session test.dvdelta --from-token {link}"), 2, "The link is for accounts");
+    let foreign = link.replace("ENV", "https://dataverse.invalid");
+    fail(&rig, &format!("baseline --session test.dvdelta --from-token {foreign}"), 1, "gets no token");
     succeed(&rig, &format!("baseline --session test.dvdelta --from-token {link}"));
     assert_eq!(rig.history("account").tracker.layout.select(), "accountid,fax");
     assert_eq!(lines(&succeed(&rig, "fetch --session test.dvdelta --format jsonl"))[0]["kind"], "returned");

@@ -81,7 +81,7 @@ impl App {
             || (action == Confirm && !explorer.filtering && explorer.pane != Pane::Fetches);
         Some(match action {
             _ if asks && file.demo && !self.is_in_demo() => "this demo has ended, and e starts a new one",
-            _ if fetches && action != Watch && self.fetching.is_some() => "a fetch is running, and Esc cancels it",
+            Fetch if self.fetching.is_some() => "a fetch is running, and Esc cancels it",
             Experiments if !file.demo => "experiments belong to the demo",
             OpenInBrowser | SwitchAccount if file.demo => "the demo has no web pages",
             _ if file.read_only && (fetches || matches!(action, Note | Pause | ImportMessages)) => {
@@ -110,28 +110,33 @@ impl App {
         let explorer = self.explorer.as_ref()?;
         let history = &explorer.tab().history;
         let age = history.link_age(Timestamp::now()).filter(|age| age.runs_out_soon() && !history.tracker.paused);
-        let watching = explorer.watch.as_ref().map(super::fetching::Watch::in_words);
-        watching.or_else(|| explorer.banner.clone()).or_else(|| {
-            Some(match history.latest()?.kind {
-                _ if explorer.file.demo && !self.is_in_demo() => {
-                    "This is a saved demo, which you can browse. Press e to start a new one.".into()
-                }
-                _ if explorer.file.read_only => {
-                    "This file is read-only. You can browse it, and Ctrl+S saves a copy.".into()
-                }
-                _ if let Some(age) = age => {
-                    format!("The {}. Fetch soon, or a resync will be needed.", age.in_words().replacen(' ', " is ", 1))
-                }
-                _ if history.tracker.paused => return None,
-                FetchKind::Baseline if explorer.file.demo => {
-                    "The baseline is saved. Next: press e to change something in the demo environment.".into()
-                }
-                FetchKind::Baseline => {
-                    "The baseline is saved. Next: change something in Dataverse, then press F5.".into()
-                }
-                _ => return None,
-            })
-        })
+        let watching = explorer.watch.as_ref().map(super::Watch::in_words);
+        [watching, explorer.banner.clone()].into_iter().flatten().reduce(|first, second| first + " " + &second).or_else(
+            || {
+                Some(match history.latest()?.kind {
+                    _ if explorer.file.demo && !self.is_in_demo() => {
+                        "This is a saved demo, which you can browse. Press e to start a new one.".into()
+                    }
+                    _ if explorer.file.read_only => {
+                        "This file is read-only. You can browse it, and Ctrl+S saves a copy.".into()
+                    }
+                    _ if let Some(age) = age => {
+                        format!(
+                            "The {}. Fetch soon, or a resync will be needed.",
+                            age.in_words().replacen(' ', " is ", 1)
+                        )
+                    }
+                    _ if history.tracker.paused => return None,
+                    FetchKind::Baseline if explorer.file.demo => {
+                        "The baseline is saved. Next: press e to change something in the demo environment.".into()
+                    }
+                    FetchKind::Baseline => {
+                        "The baseline is saved. Next: change something in Dataverse, then press F5.".into()
+                    }
+                    _ => return None,
+                })
+            },
+        )
     }
 
     pub(in crate::tui) fn act_in_explorer(&mut self, action: Action) {
@@ -143,7 +148,7 @@ impl App {
         match action {
             Action::Back if explorer.step_back() => {}
             Action::Back if is_working || explorer.watch.is_some() => {
-                self.stop_watching();
+                explorer.watch = None;
                 self.cancel_work();
             }
             Action::Back => self.go_home(),

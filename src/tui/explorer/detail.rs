@@ -46,7 +46,7 @@ impl Summary {
             Kind::Created => (preview(history, change), None),
             Kind::Returned => (preview(history, change), Some(format!("{}.", Kind::Returned.meaning()))),
             Kind::Updated => (differing(true), None),
-            Kind::Deleted => deletion(history, change),
+            Kind::Deleted => (change.about_deletion().unwrap_or_default(), explain_deletion(change.detail)),
             Kind::Unchanged if matches!(scope, Scope::Net { .. }) => (format!("ignored: {}", differing(false)), None),
             Kind::Unchanged => match explainers.get(&change.fetch) {
                 Some(explainer) => {
@@ -85,24 +85,16 @@ fn preview(history: &History, change: &Change) -> String {
         .join(" · ")
 }
 
-fn deletion(history: &History, change: &Change) -> (String, Option<String>) {
-    let seen = change.before_fetch.and_then(|number| history.fetch(number)).map(|fetch| match fetch.number {
-        0 => "last seen in the baseline".to_owned(),
-        number => format!("last seen in fetch {number}"),
-    });
-    let (gist, explanation) = match change.detail {
-        Some(Nuance::NeverSeen) => (
-            "never seen",
-            "This tracker never held the row, so its values are not known. It may have been created and deleted between two fetches.",
-        ),
-        Some(Nuance::AlreadyDeleted) => ("already deleted", "An earlier fetch already recorded this deletion."),
-        Some(Nuance::NotInRead) => (
-            "deleted, or no longer visible to you",
-            "The read lacks this row: it was deleted, or is no longer visible to you.",
-        ),
-        _ => return (seen.unwrap_or_default(), None),
+fn explain_deletion(nuance: Option<Nuance>) -> Option<String> {
+    let explanation = match nuance? {
+        Nuance::NeverSeen => {
+            "This tracker never held the row, so its values are not known. It may have been created and deleted \
+             between two fetches."
+        }
+        Nuance::AlreadyDeleted => "An earlier fetch already recorded this deletion.",
+        _ => "The read lacks this row: it was deleted, or is no longer visible to you.",
     };
-    (gist.to_owned(), Some(explanation.to_owned()))
+    Some(explanation.to_owned())
 }
 
 pub struct ColumnLine {
@@ -144,7 +136,7 @@ impl Detail {
             .filter(|_| contrasts)
             .sorted_by_key(|it| (!it.compared, it.column.is_bookkeeping()));
         let differences = differences.map(|it| {
-            let (old, new) = diff::contrast(it.old, it.new, it.column, SHOWN);
+            let (old, new) = diff::contrast(&it, SHOWN);
             ColumnLine { position: it.position, old: Some(old), new }
         });
         let cells = change.record().into_iter().flat_map(|row| row.cells()).zip(&tracker.layout.columns).enumerate();

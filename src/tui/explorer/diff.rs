@@ -5,7 +5,7 @@ use std::time::Duration;
 use similar::{ChangeTag, TextDiff};
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::{Cell, Column, ColumnType, text};
+use crate::model::{Cell, Column, ColumnType, Difference, text};
 
 /// Below this likeness, marking words is noise. Short values are marked all the same.
 const LEAST_LIKENESS: f32 = 0.4;
@@ -28,12 +28,8 @@ pub fn plain(cell: Cell<'_>, column: &Column, limit: usize) -> Pieces {
 }
 
 /// Two values that differ. Long ones are cut to about `limit` bytes from near their first difference.
-pub fn contrast(old: Cell<'_>, new: Cell<'_>, column: &Column, limit: usize) -> (Pieces, Pieces) {
-    let (mut before, mut after) = (old.shown_in(column), new.shown_in(column));
-    // Two owners can share a name, and a time's label has no seconds.
-    if before == after {
-        (before, after) = (old.value.text(), new.value.text());
-    }
+pub fn contrast(difference: &Difference<'_>, limit: usize) -> (Pieces, Pieces) {
+    let (column, [before, after]) = (difference.column, difference.shown());
     match (before.as_deref(), after.as_deref()) {
         (Some(before), Some(after))
             if !before.is_empty()

@@ -31,13 +31,9 @@ impl Explorer {
             (_, Some(fetch)) => Part::Snapshot { fetch, only },
             (Scope::Net { from, to }, _) => Part::Net { from, to, kinds: tab.kinds, only },
             (Scope::Fetch(number), _) => Part::Changes { fetches: vec![number], kinds: tab.kinds, only },
-            _ => Part::Changes { fetches: every_fetch(&tab.history), kinds: tab.kinds, only },
+            _ => Part::Changes { fetches: (0..tab.history.fetches.len() as u32).collect(), kinds: tab.kinds, only },
         }
     }
-}
-
-fn every_fetch(history: &History) -> Vec<u32> {
-    history.fetches.iter().map(|fetch| fetch.number).collect()
 }
 
 impl App {
@@ -50,8 +46,7 @@ impl App {
         let included = explorer
             .histories()
             .filter(|it| !it.fetches.is_empty() && (!it.tracker.paused || it.tracker.id == tab.history.tracker.id));
-        let everything =
-            included.map(|it| Source { part: changes(every_fetch(it)), history: it.clone() }).collect_vec();
+        let everything = included.map(|it| Source { part: Part::all_changes(it), history: it.clone() }).collect_vec();
 
         let choice = |label: String, note: &str, file: String, order: Order| {
             Choice::new(label, move |app| app.ask_where_to_export(&file, order.clone())).noting(note)

@@ -1,6 +1,4 @@
-//! Fetching, resyncing and watching from the explorer.
-
-use std::time::{Duration, Instant};
+//! Fetching and resyncing from the explorer.
 
 use crossterm::event::KeyCode;
 use itertools::Itertools;
@@ -8,66 +6,49 @@ use itertools::Itertools;
 use super::Explorer;
 use super::tab::Scope;
 use crate::background::blocking;
-use crate::dataverse::DeltaToken;
-use crate::model::{Fetch, TrackerId, text};
+use crate::dataverse::{Connection, DeltaToken};
+use crate::model::{Fetch, Tracker, TrackerId, text};
 use crate::problem::{Problem, Remedy};
 use crate::session::{Lease, Session, SessionError};
 use crate::tracking::{Report, Step, TrackingError};
-use crate::tui::actions::Screen;
 use crate::tui::app::App;
 use crate::tui::errands::Work;
-use crate::tui::overlay::{Choice, Menu, Prompt, Reader};
-use crate::tui::widgets::Field;
-
-pub struct Watch {
-    interval: Duration,
-    pub due: Instant,
-    /// Trackers that failed for a reason that waiting does not cure.
-    given_up: Vec<TrackerId>,
-    last_word: String,
-}
-
-impl Watch {
-    pub fn in_words(&self) -> String {
-        let seconds = self.due.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
-        format!("Watching: next fetch in {seconds} s (w stops). {}", self.last_word)
-    }
-}
+use crate::tui::overlay::{Choice, Menu, Reader};
 
 impl App {
     /// Fetches or resyncs one tracker, or all that are active.
     pub(super) fn perform(&mut self, step: Step, only: Option<TrackerId>) {
-        self.connected(move |app, connection| {
-            let Some(explorer) = &app.explorer else { return };
-            let given_up = explorer.watch.as_ref().map_or(&[][..], |watch| &watch.given_up);
-            let trackers = explorer.histories().map(|history| history.tracker.clone());
-            let trackers = trackers
-                .filter(|it| only.map_or(!it.paused && !given_up.contains(&it.id), |only| it.id == only))
-                .collect_vec();
-            let (path, step, work) = (explorer.file.path.clone(), step.clone(), Work::behind("Fetching"));
-            let job = work.job(connection);
-            let task = async move {
-                let (lease, session) =
-                    blocking(move || Session::open(&path).and_then(|it| Ok((Lease::take(&it)?, it)))).await?;
-                let reports = job(lease).perform(&step, trackers).await;
-                Ok::<_, SessionError>((blocking(move || session.histories()).await?, reports))
-            };
-            let asked_for = explorer.file.path.clone();
-            app.begin(work, task, move |app, outcome| {
-                let Some(explorer) = app.explorer.as_mut().filter(|explorer| explorer.file.path == asked_for) else {
-                    return;
-                };
-                match (outcome, &mut explorer.watch) {
-                    (Err(busy @ SessionError::Busy), Some(watch)) => {
-                        (watch.last_word, watch.due) = (busy.to_string(), Instant::now() + watch.interval)
-                    }
-                    (Err(error), _) => app.fail(error.into()),
-                    (Ok((histories, reports)), _) => {
-                        explorer.take_histories(histories);
-                        app.take_reports(reports);
-                    }
+        if self.fetching.is_some() {
+            return self.after_the_fetch(move |app| app.perform(step, only));
+        }
+        self.connected(move |app, connection| app.run_step(connection, step.clone(), only));
+    }
+
+    pub(super) fn run_step(&mut self, connection: Connection, step: Step, only: Option<TrackerId>) {
+        let Some(explorer) = &self.explorer else { return };
+        let trackers = explorer.histories().map(|history| history.tracker.clone());
+        let trackers = trackers.filter(|it| only.map_or(explorer.is_fetched(it), |only| it.id == only)).collect_vec();
+        let (path, work) = (explorer.file.path.clone(), Work::behind("Fetching"));
+        let (crew, asked_for) = (work.crew(connection), path.clone());
+        let task = async move {
+            let open = move || Session::open(&path).and_then(|session| Ok((Lease::take(&session)?, session)));
+            let (lease, session) = blocking(open).await?;
+            let reports = crew.job(lease).perform(&step, trackers).await;
+            Ok::<_, SessionError>((blocking(move || session.histories()).await?, reports))
+        };
+        self.begin(work, task, move |app, outcome| {
+            let Some(explorer) = app.explorer.as_mut().filter(|it| it.file.path == asked_for) else { return };
+            match (outcome, &mut explorer.watch) {
+                (Err(busy @ SessionError::Busy), Some(watch)) => watch.rest_after(busy.to_string()),
+                (Err(error), watch) => {
+                    *watch = None;
+                    app.complain(error);
                 }
-            });
+                (Ok((histories, reports)), _) => {
+                    explorer.take_histories(histories);
+                    app.take_reports(reports);
+                }
+            }
         });
     }
 
@@ -93,23 +74,25 @@ impl App {
                 }
                 (Err(error), Some(_)) if error.is_passing() => said = format!("{}: {error}", tracker.label()),
                 (Err(error), watch) => {
-                    watch.iter_mut().for_each(|watch| watch.given_up.push(tracker.id));
-                    failures.push((tracker, Problem::from(error)));
+                    let problem = Problem::from(error);
+                    if let Some(watch) = watch.as_mut().filter(|_| problem.remedy != Some(Remedy::SignIn)) {
+                        watch.given_up.push(tracker.id);
+                    }
+                    failures.push((tracker, problem));
                 }
             }
         }
-        let watch = explorer.watch.take();
-        let remaining = |watch: &Watch| {
-            explorer.histories().any(|it| !it.tracker.paused && !watch.given_up.contains(&it.tracker.id))
-        };
-        match watch.filter(remaining) {
-            Some(watch) => {
-                explorer.watch = Some(Watch { due: Instant::now() + watch.interval, last_word: said, ..watch })
-            }
-            None => self.toast = Some(said).filter(|said| !said.is_empty() && explorer.banner.is_none()),
+        if !explorer.histories().any(|history| explorer.is_fetched(&history.tracker)) {
+            explorer.watch = None;
         }
         // One sign-in cures every table that needs it.
-        if let Some((_, problem)) = failures.iter().find(|(_, problem)| problem.remedy == Some(Remedy::SignIn)) {
+        let signed_out = failures.iter().find(|(_, problem)| problem.remedy == Some(Remedy::SignIn));
+        match &mut explorer.watch {
+            Some(watch) if signed_out.is_some() => (watch.due, self.errand) = (None, None),
+            Some(watch) => watch.rest_after(said),
+            None => self.toast = Some(said).filter(|said| !said.is_empty() && explorer.banner.is_none()),
+        }
+        if let Some((_, problem)) = signed_out {
             return self.fail(problem.clone());
         }
         for (tracker, problem) in failures.into_iter().rev() {
@@ -146,49 +129,6 @@ impl App {
         self.open(Menu::new(format!("Resync {}", history.tracker.label()), intro, choices));
     }
 
-    pub(super) fn toggle_watch(&mut self) {
-        if self.explorer.as_ref().is_some_and(|explorer| explorer.watch.is_some()) {
-            self.stop_watching();
-            return self.say("Stopped watching.");
-        }
-        self.open(Prompt::new(
-            "Watch",
-            "Fetch again and again, with this pause in between:",
-            Field::suggesting("30s"),
-            |app, typed| {
-                let interval = text::interval(typed)
-                    .map_err(|hint| Problem::new("That is not an interval:", format!("{hint}.")))?;
-                // Signing in comes first, so that the watch starts, or starts again, once that is done.
-                app.connected(move |app, _| {
-                    if let Some(explorer) = &mut app.explorer {
-                        explorer.watch = Some(Watch {
-                            interval,
-                            due: Instant::now(),
-                            given_up: Vec::new(),
-                            last_word: String::new(),
-                        });
-                    }
-                });
-                Ok(())
-            },
-        ));
-    }
-
-    pub fn stop_watching(&mut self) {
-        self.explorer.iter_mut().for_each(|explorer| explorer.watch = None);
-    }
-
-    pub(in crate::tui) fn fetch_if_due(&mut self) {
-        // A fetch would be in the way of whatever a picker or a question is about to start.
-        let is_free = !self.is_working()
-            && matches!(self.screen(), Screen::Explorer | Screen::Insights)
-            && self.overlays.iter().all(|it| it.is_passive());
-        let Some(explorer) = self.explorer.as_ref().filter(|_| is_free) else { return };
-        if explorer.watch.as_ref().is_some_and(|watch| watch.due <= Instant::now()) {
-            self.perform(Step::Fetch { note: explorer.next_note.clone() }, None);
-        }
-    }
-
     pub(super) fn count_pending(&mut self) {
         self.connected(|app, connection| {
             let Some(history) = app.explorer.as_ref().map(|explorer| explorer.tab().history.clone()) else { return };
@@ -208,6 +148,11 @@ impl App {
 }
 
 impl Explorer {
+    /// Whether a fetch of all tables includes this one.
+    fn is_fetched(&self, tracker: &Tracker) -> bool {
+        !tracker.paused && self.watch.as_ref().is_none_or(|watch| !watch.given_up.contains(&tracker.id))
+    }
+
     /// Goes to the new fetches. A watch does so only where the user is not looking at any change.
     fn follow(&mut self, reports: &[Report]) {
         let watching = self.watch.is_some();

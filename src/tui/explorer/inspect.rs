@@ -22,6 +22,7 @@ use crate::tui::app::App;
 use crate::tui::overlay::{Choice, Menu, Reader};
 
 const WHOLE_VALUE: usize = 20_000;
+const VERSIONS_IN_HISTORY: usize = 200;
 const VALUE_IN_HISTORY: usize = 100;
 
 fn stamp(time: Timestamp, zone: &TimeZone) -> String {
@@ -34,6 +35,11 @@ impl App {
         let explorer = self.explorer.as_ref()?;
         let detail = explorer.detail()?;
         Some((Arc::clone(&explorer.tab().history), detail.change.clone(), detail.summary.name.clone()))
+    }
+
+    /// A session file can name any host, and that alone is no reason to send anything there.
+    fn trusts_session(&self) -> bool {
+        self.connection.is_some() || self.explorer.as_ref().is_some_and(|it| it.file.environment.is_known())
     }
 
     /// Reads from the session off the loop, and shows the result.
@@ -58,9 +64,11 @@ impl App {
         let (asked, layout) = (Arc::clone(&history), Arc::clone(&history.tracker.layout));
         let read = move |session: &Session| {
             let events = session.events_of(&asked.tracker.layout.table.logical_name, change.id)?;
-            Ok((session.row_history(&asked, change.key(&asked.tracker.layout))?, events))
+            let mut versions = session.row_history(&asked, change.key(&asked.tracker.layout))?;
+            let older = versions.split_off(versions.len().min(VERSIONS_IN_HISTORY)).len();
+            Ok((versions, older, events))
         };
-        self.read_and_show(read, move |app, (versions, events)| {
+        self.read_and_show(read, move |app, (versions, older, events)| {
             let (theme, zone) = (app.edges.theme, &app.edges.zone);
             let told = versions.iter().filter(|version| version.listed || version.before.is_none());
             let fetched = told.filter_map(|version| version_lines(theme, zone, &history, version));
@@ -72,6 +80,12 @@ impl App {
             let entries = fetched.chain(written).sorted_by_key(|(time, _)| std::cmp::Reverse(*time));
             entries.flat_map(|(_, lines)| lines).for_each(|line| reader.push(line));
             reader.blank();
+            if older > 0 {
+                reader.write(
+                    &format!("An export has the {}.", text::count(older as u64, "older version")),
+                    theme.warning(),
+                );
+            }
             reader.write("A fetch's time is when dvdelta asked, not when the row was written.", theme.muted());
             let offers = [(Action::Audit, 'u', "audit entries"), (Action::OpenInBrowser, 'o', "open in the browser")];
             let offers = offers.into_iter().filter(|(action, ..)| app.obstacle(*action).is_none());
@@ -91,7 +105,7 @@ impl App {
         let mut reader = Reader::new(format!("{} · {} · {}", column.display_name, column.property, column.kind.word()));
         let sides = match change.differences(&history.tracker).find(|difference| difference.position == position) {
             Some(it) => {
-                let (old, new) = diff::contrast(it.old, it.new, column, WHOLE_VALUE);
+                let (old, new) = diff::contrast(&it, WHOLE_VALUE);
                 vec![
                     ("Before", it.old, spans(theme, &old, theme.bad())),
                     ("After", it.new, spans(theme, &new, theme.good())),
@@ -141,8 +155,7 @@ impl App {
         let Some(((history, change, _), explorer)) = self.selected_row().zip(self.explorer.as_ref()) else { return };
         let environment = &explorer.file.environment;
         let url = environment.record_url(&history.tracker.layout.table.logical_name, change.id);
-        // A session file can name any host, and that is no reason to visit it.
-        if !environment.is_known() && self.connection.is_none() {
+        if !self.trusts_session() {
             return self
                 .say(format!("Not opened, since {environment} is not a known Dataverse address. y copies the link."));
         }
@@ -197,6 +210,9 @@ impl App {
             |row: Option<crate::model::Row<'_>>| Some(row?.cell(column?).value.text().unwrap_or_default().into_owned());
         let name = column.map_or("the selected column", |column| &layout.columns[column].display_name);
         let differs = change.zip(column).is_some_and(|(change, column)| change.differing.contains(column));
+        // The command sends the user's token, so it obeys the rules that dvdelta's own requests do.
+        let requestable =
+            link.and_then(|link| explorer.file.environment.admit(link).ok()).filter(|_| self.trusts_session());
         let offers = [
             (format!("the value of {name}"), value_in(change.and_then(Change::record))),
             (format!("the earlier value of {name}"), value_in(change.and_then(Change::before)).filter(|_| differs)),
@@ -211,7 +227,7 @@ impl App {
                 "the token, as the SDK's DataToken".into(),
                 link.and_then(DeltaToken::in_link).map(|token| token.to_string()),
             ),
-            ("a curl command for the next fetch".into(), link.map(|link| curl_command(&history.tracker, link))),
+            ("a curl command for the next fetch".into(), requestable.map(|link| curl_command(&history.tracker, &link))),
         ];
         let choice = |(what, text): (String, Option<String>)| {
             let (text, label) = (text?, format!("Copy {what}"));
@@ -249,7 +265,7 @@ fn version_lines(
         Span::styled(note, theme.muted()),
     ]);
     let differences = version.differences(&history.tracker).sorted_by_key(|it| !it.compared).map(|it| {
-        let (old, new) = diff::contrast(it.old, it.new, it.column, VALUE_IN_HISTORY);
+        let (old, new) = diff::contrast(&it, VALUE_IN_HISTORY);
         let name =
             format!("  {}{}: ", text::visible(&it.column.display_name), if it.compared { "" } else { " (ignored)" });
         let name = Span::styled(name, if it.compared { Style::new() } else { theme.muted() });

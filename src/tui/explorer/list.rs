@@ -112,6 +112,8 @@ pub struct ChangeList {
 
 impl ChangeList {
     pub fn take(&mut self, listing: Listing) {
+        // Judging again can bring other rows into a focus, and the search has not looked at those.
+        self.search.take_if(|_| listing.source.focus.is_some());
         self.listing = Some(Arc::new(listing));
         self.serial += 1;
         self.summaries.clear();

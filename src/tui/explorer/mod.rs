@@ -13,6 +13,7 @@ mod loading;
 mod roles;
 mod search;
 mod tab;
+mod watching;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -21,10 +22,10 @@ pub use draw::draw;
 pub use roles::RoleSaver;
 
 use self::detail::Detail;
-use self::fetching::Watch;
 use self::list::ChangeList;
 use self::loading::Loads;
 use self::tab::{Scope, Tab};
+use self::watching::Watch;
 use super::actions::Screen;
 use super::app::App;
 use super::widgets::{Cursor, Field, Motion};

@@ -36,11 +36,6 @@ impl Overlay {
         }
     }
 
-    /// Whether it is only there to be read, so that a watch may go on behind it.
-    pub fn is_passive(&self) -> bool {
-        matches!(self, Self::Reader(reader) if reader.handler(KeyCode::Enter).is_none())
-    }
-
     /// Returns the hints for the footer.
     pub fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) -> Vec<Hint> {
         match self {

@@ -24,7 +24,7 @@ impl App {
     pub fn connect_for(&mut self, errand: impl Fn(&mut Self, Connection) + 'static) {
         let Some(settings) = self.checked(Settings::load(self.edges.connector.home())) else { return };
         self.connect = Connect::new(settings, None);
-        self.errand = Some(Rc::new(errand));
+        self.connect.errand = Some(Rc::new(errand));
         if let Ok(supplied) = self.edges.connector.profile(None, None) {
             self.connect.fill(&supplied, None);
         }
@@ -39,11 +39,18 @@ impl App {
         let environment = of_session.or(present.as_ref().map(|profile| profile.environment.clone()));
         // An address that only a session file vouches for is not filled in: the user has to type it.
         let profile = present.or_else(|| self.edges.connector.profile(None, environment.as_ref()).ok());
-        self.connect = Connect::new(settings, environment);
+        let interrupted = std::mem::replace(&mut self.connect, Connect::new(settings, environment));
+        // Esc can still lead back to the Connect screen that began a new session.
+        self.connect.errand = interrupted.errand;
         if let Some(profile) = profile {
             self.connect.fill(&profile, None);
         }
         self.detour(Screen::Connect);
+    }
+
+    fn leave_connect(&mut self) {
+        self.connect.returning_to = None;
+        self.leave_screen();
     }
 
     pub(in crate::tui) fn paste_on_connect(&mut self, text: &str) {
@@ -70,6 +77,7 @@ impl App {
                 explain_aadsts(&address).into_iter().for_each(|problem| self.complain(problem));
             }
             (Action::Confirm, _) => self.sign_in(),
+            (Action::Back, _) => self.leave_connect(),
             (Action::Discover, _) => {
                 let choice = |cloud: Cloud| Choice::new(cloud.label(), move |app| app.discover(cloud));
                 let intro =
@@ -96,8 +104,10 @@ impl App {
             let hint = "Enter that address. For another environment, choose \"new like this\" on Home.";
             return self.complain(Problem::new(format!("This session belongs to {wanted}."), hint));
         }
+        // A detour is for a fresh sign-in, unless a supplied token has only been waiting for the address to be typed.
+        let is_saved = returning_to.is_none() && secret.is_none() && self.connect.settings.profiles.contains(&profile);
         let may_resume =
-            returning_to.is_none() && secret.is_none() && self.connect.settings.profiles.contains(&profile);
+            is_saved || (self.edges.connector.has_token() && (returning_to.is_none() || self.connection.is_none()));
         let (connector, work) = (self.edges.connector.clone(), Work::holding("Signing in"));
         let (on_prompt, gauge) = (work.on_prompt(), work.monitor.gauge(&profile.environment.short_name()));
         let sign_in = async move {
@@ -110,10 +120,11 @@ impl App {
             connector.sign_in(&profile, secret, Arc::clone(&gauge.wire), on_prompt).await
         };
         self.ask(work, sign_in, move |app, connection| {
+            let errand = if returning_to.is_some() { app.errand.clone() } else { app.connect.errand.clone() };
             if returning_to.is_some() {
-                app.leave_screen();
+                app.leave_connect();
             }
-            app.go_on_with(connection);
+            app.go_on_with(connection, errand);
         });
     }
 

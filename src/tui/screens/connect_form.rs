@@ -12,6 +12,7 @@ use crate::auth::{ConnectionString, Environment, Method, Profile, SAMPLE_CLIENT_
 use crate::model::text;
 use crate::problem::Problem;
 use crate::tui::actions::Action;
+use crate::tui::errands::Errand;
 use crate::tui::widgets::{Canvas, Cursor, Field, Motion, Target, cell, cell_width, wrapped};
 
 const LABEL_WIDTH: u16 = 16;
@@ -32,6 +33,8 @@ pub struct Connect {
     pub settings: Settings,
     /// When signing in again in mid-session, the environment that it has to be.
     pub returning_to: Option<Environment>,
+    /// What a new session does once signed in.
+    pub errand: Option<Errand>,
     fields: [Field; 7],
     /// An index into [`Method::ALL`].
     method: usize,

@@ -32,7 +32,9 @@ impl App {
     pub(super) fn ask_for_session_path(&mut self) {
         self.open(Prompt::new("Open a session", "The path of a .dvdelta file:", Field::default(), |app, typed| {
             let path = typed_path(typed)?;
-            Session::open(&path)?;
+            if !path.is_file() {
+                return Err(session::SessionError::Missing(path).into());
+            }
             app.open_session(path);
             Ok(())
         }));

@@ -144,14 +144,19 @@ async fn throttling_counts_down_and_can_be_cancelled() {
 }
 
 #[tokio::test]
-async fn a_cancelled_baseline_goes_on_with_one_key() {
+async fn a_cancelled_baseline_goes_on_by_fetching_or_from_the_column_picker() {
+    cancel_a_baseline_and_press("F5").await;
+    cancel_a_baseline_and_press("C Enter").await;
+}
+
+async fn cancel_a_baseline_and_press(keys: &str) {
     let (rig, gate) = (Rig::new(), Gate::new());
     rig.baseline("contact", &["fax"]).await;
     rig.service.inject(Fault::new(FaultKind::Stall(gate.clone())));
     let mut ui = Driver::on(&rig).await;
     ui.choose("a", "account").await.hit("Enter").wait_for("account: taking the baseline").await;
     gate.reached().await;
-    ui.press("Esc").await.sees("The baseline is not finished").press("F5").await.sees("1 of 40 rows");
+    ui.press("Esc").await.sees("The baseline is not finished").press(keys).await.sees("1 of 40 rows").sees_no("paused");
     rig.assert_snapshot_equals_service("account");
 }
 

@@ -177,3 +177,24 @@ async fn a_token_that_expires_in_mid_fetch_is_renewed_without_the_user() {
     assert_eq!((entra.last_token_request()["grant_type"].as_str(), tenant.browser_visits()), ("refresh_token", 1));
     rig.assert_snapshot_equals_service("account");
 }
+
+#[tokio::test]
+async fn going_back_to_connect_starts_again_at_the_tables() {
+    let tenant = Tenant::start().await;
+    let mut ui = tenant.run(Start::Home).await;
+    ui.press("n").await.paste(tenant.rig.service.url()).await.press("Enter Enter").await.sees("Pick the columns");
+    ui.press("Esc Esc Enter").await.sees("Pick a table");
+}
+
+#[tokio::test]
+async fn a_watch_goes_on_after_a_sign_in() {
+    let tenant = Tenant::start().await;
+    tenant.rig.baseline("account", &["fax"]).await;
+    let mut ui = tenant.run(Start::Session(tenant.rig.path.clone())).await;
+    ui.press("F5 Enter Enter").await;
+    tenant.entra.books().audiences.clear();
+    tenant.entra.books().refresh_tokens.clear();
+    tenant.rig.service.rotate_token();
+    tenant.rig.service.run(Experiment::Create, Some("account"));
+    ui.press("w Enter").await.sees("Sign-in needed").press("Enter Enter").await.sees("Watching").sees("1 created");
+}

@@ -121,3 +121,17 @@ async fn fetching_every_column_starts_a_new_tracker_and_pauses_the_old_one() {
     ui.press("F5 Left").await.sees("= unchanged");
     assert_eq!((rig.history("account").fetches.len(), rig.history("account-2").fetches.len()), (2, 2));
 }
+
+#[tokio::test]
+async fn a_watch_goes_on_for_the_other_tables_behind_an_unanswered_error() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax"]).await;
+    rig.baseline("contact", &["fax"]).await;
+    rig.service.expire_links("account");
+    let mut ui = Driver::on(&rig).await;
+    ui.press("w").await.write("1s").await.hit("Enter").wait_for("resync now").await;
+    rig.service.run(Experiment::Create, Some("contact"));
+    ui.wait_for("Contact +1").await.sees("resync now").hit("Enter").wait_for("resync").await.wait_for("Watching").await;
+    ui.settle().await;
+    assert!(rig.history("account").fetches[1].kind.is_resync());
+}
