@@ -8,13 +8,16 @@ use super::sign_in::connect;
 use crate::auth::Environment;
 use crate::dataverse::{PastedLink, PastedToken};
 use crate::export::{Part, Source};
-use crate::model::{Column, KindSet, Mode, Role, Selection, Table, names};
-use crate::problem::Problem;
+use crate::model::{Column, KindSet, Mode, Role, Selection, Table, Tracker, names};
+use crate::problem::{Hinted, Problem};
 use crate::session::{Lease, Session, library};
 use crate::tracking::Plan;
 
 pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
-    let token = asked.from_token.as_deref().map(PastedToken::parse).transpose()?;
+    let token = asked.from_token.as_deref().map(PastedToken::parse).transpose().map_err(|error| {
+        let quoting = "Put it in single quotes, or the shell takes $deltatoken and ! for its own.";
+        Problem::usage(error.to_string(), format!("{} {quoting}", error.hint()))
+    })?;
     if token.is_some() && asked.mode != Mode::Tracking {
         return Err(Problem::usage("A token belongs to change tracking.", "Leave out --mode or --from-token.").into());
     }
@@ -48,6 +51,12 @@ pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
         say("The pages read so far are kept. The same command goes on from there.");
     }
     report.outcome?;
+    let Tracker { name, layout, .. } = &report.tracker;
+    if *name != layout.table.logical_name {
+        say(&format!(
+            "The table was tracked already, so this is the tracker {name}. `fetch --table {name}` fetches it alone."
+        ));
+    }
     let part = Part::Changes { fetches: vec![0], kinds: KindSet::ALL, only: None };
     let source = Source { history: session.history(report.tracker)?, part };
     console::printed(console::printer(asked.format.listing).print(&session, &source))

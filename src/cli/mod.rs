@@ -9,6 +9,7 @@ mod offline;
 mod serve;
 mod sign_in;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -75,6 +76,10 @@ async fn run(arguments: Arguments) -> Outcome {
     let connector = Connector::from_environment(Home::locate()?);
     let command = match (arguments.command, arguments.file) {
         (Some(Command::Demo { serve: false }), _) => return Ok(tui::run(connector, Start::Demo).await?),
+        (None, Some(file)) if let Some(command) = mistyped_command(&file) => {
+            let cause = format!("There is no command or file named {}.", file.display());
+            return Err(Problem::usage(cause, format!("The nearest command is `dvdelta {command}`.")).into());
+        }
         (None, file) => return Ok(tui::run(connector, file.map_or(Start::Home, Start::Session)).await?),
         (Some(command), _) => command,
     };
@@ -109,4 +114,12 @@ async fn run(arguments: Arguments) -> Outcome {
             console::print(&String::from_utf8_lossy(&script))
         }
     }
+}
+
+/// Any word that is no command is taken for a file, so clap's own suggestions never show.
+fn mistyped_command(file: &Path) -> Option<String> {
+    let typed = file.to_str().filter(|_| !file.exists())?.to_lowercase();
+    let commands = Arguments::command();
+    let mut names = commands.get_subcommands().map(clap::Command::get_name);
+    names.find(|name| strsim::damerau_levenshtein(name, &typed) <= 2).map(str::to_owned)
 }

@@ -1,6 +1,5 @@
 //! The commands that need only the session file: `show`, `insights`, `events` and `export`.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,8 +13,6 @@ use crate::export::{self, Meter, Options, Part, Source};
 use crate::insight::{self, Insights};
 use crate::model::{History, text};
 use crate::session::Session;
-
-const BAR_CELLS: u64 = 20;
 
 /// The session, and each selected tracker that has this fetch, with the fetch's number.
 fn open(trackers: &Trackers, fetch: Option<u32>) -> Outcome<(Session, Vec<(History, u32)>)> {
@@ -44,26 +41,16 @@ pub fn show(trackers: &Trackers, fetch: Option<u32>, output: &Output) -> Outcome
 
 pub fn insights(trackers: &Trackers, fetch: Option<u32>, format: InsightsFormat) -> Outcome {
     let (session, found) = open(trackers, fetch)?;
-    let insights = Insights::gather(&session, &found.into_iter().map(|(history, _)| history).collect_vec(), fetch)?;
+    let insights = Insights::gather(
+        &session,
+        &found.into_iter().map(|(history, _)| history).collect_vec(),
+        fetch,
+        &Default::default(),
+    )?;
     console::print(&match format {
-        InsightsFormat::Json => serde_json::to_string(&insights).expect("insights have only text keys") + "\n",
-        InsightsFormat::Text => insights_text(&insights),
+        InsightsFormat::Json => export::insights_json(&insights),
+        InsightsFormat::Text => export::insights_text(&insights),
     })
-}
-
-fn insights_text(insights: &Insights) -> String {
-    let mut out = String::new();
-    for finding in insights.findings() {
-        let _ = writeln!(out, "{}", text::visible(&finding));
-    }
-    for section in insights.sections() {
-        let _ = writeln!(out, "\n{}", text::visible(&section.title));
-        for line in section.lines {
-            let bar = text::pad(&text::bar(line.count, line.of, BAR_CELLS), BAR_CELLS as usize);
-            let _ = writeln!(out, "  {:>9} {bar} {}", text::grouped(line.count), text::visible(&line.label));
-        }
-    }
-    out
 }
 
 pub fn events(paths: &[PathBuf], session: &Path) -> Outcome {
@@ -83,18 +70,12 @@ pub async fn export(console: &Console, asked: Export) -> Outcome {
     };
     let sources = found.into_iter().map(source).collect_vec();
     let options = Options { overwrite: asked.force, without_data: asked.without_data };
-    let (meter, out) = (Arc::new(Meter::default()), asked.out.clone());
+    let (meter, out) = (Arc::new(Meter::stopped_by(console.cancel().clone())), asked.out.clone());
     let writing = blocking({
         let meter = Arc::clone(&meter);
         move || export::to_file(&session, &sources, &out, options, &meter)
     });
-    let cancel = console.cancel();
-    let progress = || {
-        if cancel.is_cancelled() {
-            meter.cancel();
-        }
-        format!("exporting, {}", text::count(meter.rows(), "row"))
-    };
+    let progress = || format!("exporting, {}", text::count(meter.rows(), "row"));
     let exported = with_status_line(writing, progress).await?;
     exported.notices.iter().for_each(|notice| say(notice));
     say(&format!("Wrote {} to {}.", text::count(exported.rows, "row"), asked.out.display()));

@@ -36,9 +36,7 @@ pub enum TokenError {
 
 impl Hinted for TokenError {
     fn hint(&self) -> String {
-        "Give the @odata.deltaLink of a last page, or a whole token such as 15772301!05/20/2024 07:49:09. In a shell, \
-         put it in single quotes, or the shell takes $deltatoken and ! for its own."
-            .to_owned()
+        "Give the @odata.deltaLink of a last page, or a whole token such as 15772301!05/20/2024 07:49:09.".to_owned()
     }
 
     fn remedy(&self) -> Option<Remedy> {

@@ -175,10 +175,9 @@ impl Stage<'_> {
         match editable.iter().find(|slot| !edits::is_selected(table, **slot)) {
             Some(slot) => format!("Changed {}, a column that the last read did not select.", self.edit(&key, &[*slot])),
             None => {
-                let slots = editable.last().map_or_else(|| edits::visible(table), |slot| vec![*slot]);
-                let edit = self.edit(&key, &slots);
                 format!(
-                    "Every editable column is fetched, so changed {edit}: ignore that column to see the row unchanged."
+                    "Every column on offer is fetched, so changed one of {} that the Web API hides.",
+                    self.touch(&key)
                 )
             }
         }

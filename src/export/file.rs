@@ -25,10 +25,6 @@ impl Format {
         ["csv", "xlsx", "jsonl", "html"][self as usize]
     }
 
-    pub fn label(self) -> &'static str {
-        ["CSV", "Excel workbook", "JSON Lines", "Report"][self as usize]
-    }
-
     pub fn from_path(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         match extension.to_str() {
@@ -77,7 +73,10 @@ pub fn to_file(
         let folder = target.parent().unwrap_or(&target);
         // The error would otherwise name the draft, which means nothing to the user.
         let draft = tempfile::Builder::new().prefix(".dvdelta-").tempfile_in(folder);
-        let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+        let draft = draft.map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+            kind => kind.into(),
+        })?;
         let mut out = BufWriter::new(draft.as_file());
         let exported = match format {
             Format::Csv => {
@@ -110,6 +109,7 @@ fn write_listing(
     meter: &Meter,
 ) -> Result<Exported> {
     let mut printer = Printer::new(listing, out, false);
+    printer.mixes_trackers = sources.len() > 1;
     let rows = sources.iter().map(|source| printer.write(session, source, meter)).process_results(|rows| rows.sum())?;
     printer.flush()?;
     Ok(Exported { rows, notices: sources.iter().filter_map(wording::caution).collect() })

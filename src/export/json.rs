@@ -9,14 +9,6 @@ use crate::model::{Cell, Change, Column, Difference, Layout, Row, Tracker};
 const LABEL: &str = "@OData.Community.Display.V1.FormattedValue";
 const LOOKUP_TABLE: &str = "@Microsoft.Dynamics.CRM.lookuplogicalname";
 
-/// One change as a line of an export, without the keys that take a session to know.
-pub fn change_json(tracker: &Tracker, change: &Change) -> String {
-    let mut line = Line::default();
-    line.open_change(&Keys::new(&tracker.layout), tracker, change);
-    line.raw("}");
-    line.into_text()
-}
-
 /// One row as the Web API would return it.
 pub fn row_json(layout: &Layout, row: Row<'_>) -> String {
     let mut line = Line::default();
@@ -24,22 +16,26 @@ pub fn row_json(layout: &Layout, row: Row<'_>) -> String {
     line.into_text()
 }
 
-/// Any JSON value on one line that is safe to print.
-pub fn value_json(value: &serde_json::Value) -> String {
-    Line(value.to_string().into_bytes()).into_text()
+/// Any value as JSON on one line that is safe to print.
+pub fn one_safe_line(value: &impl serde::Serialize) -> String {
+    let mut line = Line::default();
+    line.value(value);
+    line.into_text()
 }
 
 pub struct JsonLines<W> {
     out: W,
     keys: Keys,
     line: Line,
+    /// Whether a snapshot's rows have to say whose they are.
+    names_tracker: bool,
     /// The latest fetch's number and time. Formatting a time for each line would be slow.
     fetched_at: Option<(u32, String)>,
 }
 
 impl<W: Write> JsonLines<W> {
-    pub fn new(out: W, layout: &Layout) -> Self {
-        Self { out, keys: Keys::new(layout), line: Line::default(), fetched_at: None }
+    pub fn new(out: W, layout: &Layout, names_tracker: bool) -> Self {
+        Self { out, names_tracker, keys: Keys::new(layout), line: Line::default(), fetched_at: None }
     }
 
     fn end_line(&mut self) -> Result<()> {
@@ -64,8 +60,12 @@ impl<W: Write> Sink for JsonLines<W> {
         self.end_line()
     }
 
-    fn row(&mut self, _: &Tracker, row: Row<'_>) -> Result<()> {
+    fn row(&mut self, tracker: &Tracker, row: Row<'_>) -> Result<()> {
         self.line.record(&self.keys, row);
+        if self.names_tracker {
+            self.line.0.pop();
+            self.line.raw(r#","@dvdelta.table":"#).value(&tracker.name).raw("}");
+        }
         self.end_line()
     }
 }

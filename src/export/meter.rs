@@ -1,13 +1,15 @@
 //! An export's progress, and the way to stop it from another thread.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use tokio_util::sync::CancellationToken;
 
 use super::{ExportError, Result};
 
 #[derive(Debug, Default)]
 pub struct Meter {
     rows: AtomicU64,
-    cancelled: AtomicBool,
+    pub(super) cancel: CancellationToken,
 }
 
 impl Meter {
@@ -16,12 +18,12 @@ impl Meter {
         self.rows.load(Relaxed)
     }
 
-    pub fn cancel(&self) {
-        self.cancelled.store(true, Relaxed);
+    pub fn stopped_by(cancel: CancellationToken) -> Self {
+        Self { rows: AtomicU64::new(0), cancel }
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        if self.cancelled.load(Relaxed) { Err(ExportError::Cancelled) } else { Ok(()) }
+        if self.cancel.is_cancelled() { Err(ExportError::Cancelled) } else { Ok(()) }
     }
 
     pub(super) fn count_row(&self) -> Result<()> {

@@ -4,6 +4,7 @@ mod csv;
 mod error;
 mod file;
 mod grid;
+mod insights;
 mod json;
 mod listing;
 mod meter;
@@ -17,7 +18,8 @@ mod xlsx;
 
 pub use error::ExportError;
 pub use file::{Exported, Format, Options, to_file};
-pub use json::{change_json, row_json};
+pub use insights::{insights_json, insights_text};
+pub use json::row_json;
 pub use meter::Meter;
 pub use printer::{Listing, Printer};
 pub use source::{Part, Source};

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::csv::Csv;
 use super::grid::{self, Field, Grid, Lines};
-use super::json::{JsonLines, value_json};
+use super::json::{JsonLines, one_safe_line};
 use super::listing::Text;
 use super::walk::walk;
 use super::{Meter, Result, Source, wording};
@@ -34,6 +34,7 @@ pub struct Printer<W: Write> {
     listing: Listing,
     out: BufWriter<W>,
     colour: bool,
+    pub(super) mixes_trackers: bool,
     csv_header: Option<Vec<String>>,
     cautions: HashSet<String>,
 }
@@ -41,7 +42,7 @@ pub struct Printer<W: Write> {
 impl<W: Write> Printer<W> {
     pub fn new(listing: Listing, out: W, colour: bool) -> Self {
         let out = BufWriter::with_capacity(1 << 16, out);
-        Self { listing, out, colour, csv_header: None, cautions: HashSet::new() }
+        Self { listing, out, colour, mixes_trackers: false, csv_header: None, cautions: HashSet::new() }
     }
 
     /// Prints and flushes. Over many calls, a CSV header and a caution each appear once.
@@ -53,7 +54,12 @@ impl<W: Write> Printer<W> {
     pub(super) fn write(&mut self, session: &Session, source: &Source, meter: &Meter) -> Result<u64> {
         let out = &mut self.out;
         match self.listing {
-            Listing::Jsonl => walk(session, source, meter, &mut JsonLines::new(out, &source.history.tracker.layout)),
+            Listing::Jsonl => walk(
+                session,
+                source,
+                meter,
+                &mut JsonLines::new(out, &source.history.tracker.layout, self.mixes_trackers),
+            ),
             Listing::Csv => {
                 let mut csv = Csv::new(out);
                 csv.start(grid::header(source), &mut self.csv_header)?;
@@ -82,7 +88,7 @@ impl<W: Write> Printer<W> {
             Listing::Summary => writeln!(self.out, "{}", rows.count())?,
             Listing::Jsonl => {
                 for row in rows {
-                    writeln!(self.out, "{}", value_json(&names().zip(row).collect()))?;
+                    writeln!(self.out, "{}", one_safe_line(&names().zip(row).collect::<Value>()))?;
                 }
             }
             Listing::Csv => {

@@ -309,7 +309,7 @@ mod tests {
     fn a_cancel_ends_the_packing() {
         let (folder, meter) = (tempfile::tempdir().unwrap(), Meter::default());
         let mut book = Book::new(folder.path(), 3).unwrap();
-        meter.cancel();
+        meter.cancel.cancel();
         let out = Interruptible { out: io::sink(), meter: &meter, interrupted: false };
         assert!(book.workbook.save_to_writer(out).is_err());
     }

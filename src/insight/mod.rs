@@ -11,4 +11,4 @@ pub use cascade::{Cascade, find_cascades};
 pub use messages::{EventError, Imported, MESSAGE_FILE_LIMIT, import_events};
 pub use net::{NetChange, net_changes};
 pub use reason::{Explainer, Reason};
-pub use report::{Focus, Insights, Line, Section};
+pub use report::{Focus, Insights, Line, Section, Topic};

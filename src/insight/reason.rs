@@ -17,6 +17,7 @@ const FETCH_ALL: &str = "To see whether another column sends it, fetch every col
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     short: String,
+    brief: Option<String>,
     sentence: String,
     suggests_all_columns: bool,
 }
@@ -24,6 +25,11 @@ pub struct Reason {
 impl Reason {
     pub fn short(&self) -> String {
         self.short.clone()
+    }
+
+    /// Shorter still, where there is such a form.
+    pub fn brief(&self) -> Option<String> {
+        self.brief.clone()
     }
 
     pub fn sentence(&self) -> String {
@@ -36,11 +42,16 @@ impl Reason {
     }
 
     fn known(short: String, sentence: String) -> Self {
-        Self { short, sentence, suggests_all_columns: false }
+        Self { short, brief: None, sentence, suggests_all_columns: false }
     }
 
     fn open(short: impl Into<String>, sentence: &str) -> Self {
-        Self { short: short.into(), sentence: format!("{sentence} {FETCH_ALL}"), suggests_all_columns: true }
+        Self {
+            short: short.into(),
+            brief: None,
+            sentence: format!("{sentence} {FETCH_ALL}"),
+            suggests_all_columns: true,
+        }
     }
 }
 
@@ -73,10 +84,6 @@ impl Explainer {
         Self::default()
     }
 
-    pub fn cascades(&self) -> &[Cascade] {
-        &self.cascades
-    }
-
     /// `Some` for every unchanged row, and for no other.
     pub fn reason(&self, session: &Session, history: &History, change: &Change) -> Result<Option<Reason>> {
         let Some(row) = change.after().filter(|_| change.kind == Kind::Unchanged) else { return Ok(None) };
@@ -98,14 +105,17 @@ impl Explainer {
         });
         let write = (!bookkeeping.is_empty()).then(|| format!("The row was written{by} ({}).", bookkeeping.join(", ")));
         let message = by_messages(&self.messages_behind(session, history, change, row)?, layout);
-        let cascade = self.cascade_of(change, row).map(|cascade| Reason::known(cascade.short(), cascade.sentence()));
+        let cascade = self.cascade_of(change, row).map(|cascade| Reason {
+            brief: Some(cascade.brief()),
+            ..Reason::known(cascade.short(), cascade.sentence())
+        });
 
         // A write alone does not say what was written, so a message or a cascade makes the better headline.
-        let headline = [&ignored, &message, &cascade].into_iter().flatten().next().map(Reason::short);
+        let headline = [&ignored, &message, &cascade].into_iter().flatten().next().map(|it| (it.short(), it.brief()));
         let sentence = |reason: Option<Reason>| reason.map(|reason| reason.sentence);
         let mut evidence = [sentence(ignored), write, sentence(message), sentence(cascade)].into_iter().flatten();
         Ok(Some(match (headline, evidence.join(" ")) {
-            (Some(short), sentence) => Reason::known(short, sentence),
+            (Some((short, brief)), sentence) => Reason { brief, ..Reason::known(short, sentence) },
             (None, nothing) if nothing.is_empty() => by_version(change.detail),
             (None, write) => Reason::open(
                 format!("written{by}; no other difference"),

@@ -94,6 +94,11 @@ impl Column {
         matches!(logical_name, "modifiedon" | "modifiedby" | "modifiedonbehalfby" | "versionnumber")
     }
 
+    /// Whether it names the F&O company (legal entity) of its row.
+    pub fn is_company(&self) -> bool {
+        self.logical_name == "mserp_dataareaid"
+    }
+
     /// Files and images are fetched only when asked for by name.
     pub fn is_among_all(&self) -> bool {
         !matches!(self.kind, ColumnType::Content | ColumnType::File)

@@ -29,7 +29,7 @@ impl Layout {
     }
 
     pub fn company_column(&self) -> Option<usize> {
-        self.position("mserp_dataareaid")
+        self.columns.iter().position(Column::is_company)
     }
 
     pub fn name_of<'a>(&self, row: Row<'a>) -> Option<Cow<'a, str>> {

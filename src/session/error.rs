@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rusqlite::ErrorCode;
 
+use super::EXTENSION;
 use crate::problem::Hinted;
 
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +26,8 @@ pub enum SessionError {
     DiskFull,
     #[error("Another dvdelta is fetching into this session.")]
     Busy,
+    #[error("Cancelled.")]
+    Cancelled,
     #[error("Another dvdelta has this session open.")]
     InUse,
     #[error("This tracker has reached the limit of 4 billion stored rows.")]
@@ -76,6 +79,7 @@ impl From<rusqlite::Error> for SessionError {
 impl Hinted for SessionError {
     fn hint(&self) -> String {
         match self {
+            Self::Missing(path) if path.with_added_extension(EXTENSION).is_file() => "Add .dvdelta to the name.",
             Self::Missing(_) => "Check the path, or create the session with `dvdelta baseline`.",
             Self::NotASession(_) => "It was left as it is. Choose a .dvdelta file, or a name that is not taken.",
             Self::Exists(_) => "Choose another name.",
@@ -86,6 +90,7 @@ impl Hinted for SessionError {
                 "Every finished fetch is intact. Check that the disk is reachable and has free space, then try again."
             }
             Self::Busy => "Wait until it has finished, then try again. You can read the session meanwhile.",
+            Self::Cancelled => "Nothing was changed.",
             Self::InUse => "Close it there, then try again.",
             Self::Exhausted => "Take a new baseline.",
             Self::NoSuchTracker { known, .. } => return format!("Its trackers are: {}.", known.join(", ")),

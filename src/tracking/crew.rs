@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use super::{Job, Monitor, Plan, Report, Result};
@@ -25,7 +25,7 @@ impl Crew {
         Job { client: connection.client, user: connection.user, lease: Arc::new(lease), monitor, cancel }
     }
 
-    /// Starts the trackers side by side, in the session at `path` or in a new one there. A session that this leaves
+    /// Starts the trackers in order, in the session at `path` or in a new one there. A session that this leaves
     /// with no tracker is removed again, and is then `None`.
     pub async fn start(
         &self,
@@ -41,7 +41,7 @@ impl Crew {
         };
         let (session, lease, is_new) = blocking(open).await?;
         let job = self.job(lease);
-        let reports = join_all(plans.into_iter().map(|plan| job.start(plan))).await;
+        let reports = stream::iter(plans).then(|plan| job.start(plan)).collect().await;
         drop(job);
         let keep = move || {
             if !(is_new && session.trackers()?.is_empty()) {

@@ -47,7 +47,7 @@ fn dead_link(refusal: &Refusal, age: Option<LinkAge>) -> String {
 
 impl TrackingError {
     /// Puts a refusal in terms of the tracker whose request it answers. `age` is given for a delta link.
-    pub(super) fn explained(self, age: Option<LinkAge>) -> Self {
+    pub fn explained(self, age: Option<LinkAge>) -> Self {
         let condemned = matches!(&self, Self::Dataverse(error) if error.condemns_link());
         match self {
             Self::Dataverse(DataverseError::Refused(refusal)) if condemned => match (refusal.reason(), age) {
@@ -86,9 +86,9 @@ impl Hinted for TrackingError {
         match self {
             Self::Cancelled => "Every finished fetch and the delta link are intact.".into(),
             Self::TrackingOff { advice, has_modifiedon: true, .. } => {
-                format!("{advice} Without it, use the mode compare or modifiedon.")
+                format!("{advice} Without it, use --mode compare or --mode modifiedon.")
             }
-            Self::TrackingOff { advice, .. } => format!("{advice} Without it, use the mode compare."),
+            Self::TrackingOff { advice, .. } => format!("{advice} Without it, use --mode compare."),
             Self::NoModifiedOn(_) => "Use the mode compare, or change tracking.".into(),
             Self::NoDeltaLink => format!("Change tracking may be off for this table. {ENABLE_STEPS}"),
             Self::DeadLink { .. } => RESYNC.into(),

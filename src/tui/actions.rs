@@ -190,7 +190,7 @@ const BINDINGS: &[Binding] = {
         on(EXPLORER, &[key('e')], Experiments, "experiments", "Run an experiment in the demo environment"),
         on(EXPLORER, &[key('c')], ToggleCompared, "ignore column", "Ignore or compare the selected column, and re-judge"),
         on(EXPLORER, &[key('i')], Insights, "insights", "Show insights: what the fetches have in common"),
-        on(EXPLORER, &[key('x')], Export, "export", "Export changes or the snapshot, or write a report"),
+        on(EXPLORER, &[key('x')], Export, "export", "Export to Excel, CSV or JSON Lines, or write a report"),
         on(EXPLORER, &[ENTER], Confirm, "history", "Show the row's history, or the column's whole value"),
         on(EXPLORER, &[TAB], NextPane, "pane", "Go to the next pane"),
         on(EXPLORER, &[key('/'), Ctrl('f')], Filter, "filter", "Filter the rows by text"),

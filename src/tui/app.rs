@@ -45,7 +45,8 @@ pub struct App {
     pub explorer: Option<Explorer>,
     pub insights: InsightsView,
     pub connection: Option<Connection>,
-    pub demo: Option<Demo>,
+    /// Each runs until dvdelta ends, so that its sessions can be reopened.
+    pub demos: Vec<Demo>,
     /// What the user is waiting for. It holds the screen.
     pub work: Option<Work>,
     /// A fetch, beside which the screen stays usable.
@@ -78,7 +79,7 @@ impl App {
             explorer: None,
             insights: InsightsView::default(),
             connection: None,
-            demo: None,
+            demos: Vec::new(),
             work: None,
             fetching: None,
             roles: RoleSaver::default(),

@@ -18,7 +18,7 @@ impl Work {
 }
 
 impl App {
-    /// Takes the baselines side by side and shows the first. If all succeed, `replaced` is paused and `then` runs.
+    /// Takes the baselines and shows the first. If all succeed, `replaced` is paused and `then` runs.
     pub fn start_trackers(
         &mut self,
         connection: Connection,

@@ -80,8 +80,12 @@ fn draw_header(app: &App, canvas: &mut Canvas<'_, '_>, area: Rect) {
         (None, None) => "what does the change feed really send?".to_owned(),
     };
     let age = session.filter(|it| app.screen() == Screen::Explorer && !it.file.demo || app.is_in_demo());
-    let age = age.and_then(|it| it.tab().history.link_age(Timestamp::now())).map(|age| {
-        Span::styled(age.in_words(), if age.runs_out_soon() { theme.warning().bold() } else { theme.muted() })
+    let age = age.map(|it| it.tab()).and_then(|tab| {
+        Some(match tab.history.link_age(Timestamp::now())? {
+            _ if tab.link_refused => Span::styled("token refused", theme.bad().bold()),
+            age if age.runs_out_soon() => Span::styled(age.in_words(), theme.warning().bold()),
+            age => Span::styled(age.in_words(), theme.muted()),
+        })
     });
     let left = Line::from(vec![
         Span::styled("dvdelta  ", theme.accent()),
@@ -148,6 +152,9 @@ impl App {
     fn hint_for(&self, action: Action) -> Option<&'static str> {
         match self.screen() {
             Screen::Home if action == Action::Back => Some(if self.home.searching { "clear" } else { "" }),
+            Screen::Home if matches!(action, Action::NewSession | Action::StartDemo) => {
+                self.home.selected().map(|_| "")
+            }
             Screen::Columns if action == Action::Confirm => self.columns.as_ref()?.confirm_hint(),
             Screen::Explorer => self.explorer.as_ref()?.hint_for(action),
             _ => None,

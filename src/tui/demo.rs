@@ -23,14 +23,18 @@ pub struct Demo {
 
 impl App {
     pub fn is_in_demo(&self) -> bool {
+        self.demo().is_some()
+    }
+
+    pub fn demo(&self) -> Option<&Demo> {
         let of_session = self.explorer.as_ref().map(|explorer| &explorer.file.environment);
         let environment = of_session.or(self.connection.as_ref().map(|connection| connection.client.environment()));
-        self.demo.as_ref().is_some_and(|demo| Some(&demo.environment) == environment)
+        self.demos.iter().find(|demo| Some(&demo.environment) == environment)
     }
 
     /// The demo's own token goes to the demo, and never one of the user's.
     pub fn connector_for(&self, environment: &Environment) -> Connector {
-        match self.demo.as_ref().filter(|demo| demo.environment == *environment) {
+        match self.demos.iter().find(|demo| demo.environment == *environment) {
             Some(demo) => self.edges.connector.with_token(&demo.service.token()),
             None => self.edges.connector.clone(),
         }
@@ -47,7 +51,8 @@ impl App {
             Ok::<_, Problem>((Demo { early_token: service.token_for(CUSTOMERS), service, environment }, connection))
         };
         self.ask(Work::holding("Starting the demo"), start, |app, (demo, connection)| {
-            (app.demo, app.connection) = (Some(demo), Some(connection));
+            app.demos.push(demo);
+            app.connection = Some(connection);
             app.pick_table();
         });
     }
@@ -116,8 +121,8 @@ impl App {
 
     fn run_experiment(&mut self, experiment: Experiment) {
         let table = self.current_table();
-        let (Some(demo), Some(explorer)) = (&self.demo, &mut self.explorer) else { return };
-        let did = demo.service.run(experiment, table.as_deref());
+        let did = self.demo().map(|demo| demo.service.run(experiment, table.as_deref()));
+        let (Some(did), Some(explorer)) = (did, &mut self.explorer) else { return };
         if !table.is_some_and(|table| experiment.suits(&table))
             && let Some(tab) = experiment.tables().first().and_then(|table| explorer.active_tab_of(table))
         {
@@ -129,7 +134,7 @@ impl App {
     }
 
     fn import_demo_messages(&mut self) {
-        let Some(demo) = &self.demo else { return };
+        let Some(demo) = self.demo() else { return };
         let (messages, folder) = (demo.service.messages(), self.edges.connector.home().cache.clone());
         let save = move || {
             let path = folder.join("demo-messages.jsonl");

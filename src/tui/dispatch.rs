@@ -35,7 +35,7 @@ impl App {
             _ => {}
         }
         let typing = self.field().is_some();
-        if let Some(motion) = Motion::of(event, typing) {
+        if let Some(motion) = Motion::of(event, self.field().is_some_and(|field| field.wants(event))) {
             return self.go(motion);
         }
         let is_filtering = typing && matches!(self.screen(), Screen::Home | Screen::Explorer);

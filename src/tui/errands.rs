@@ -44,25 +44,21 @@ impl Work {
     }
 
     pub fn behind(title: impl Into<String>) -> Self {
+        let cancel = CancellationToken::new();
         Self {
             title: title.into(),
             holds: false,
             started: Instant::now(),
             typed_ahead: Vec::new(),
             monitor: Monitor::default(),
-            cancel: CancellationToken::new(),
-            meter: Arc::default(),
+            meter: Arc::new(Meter::stopped_by(cancel.clone())),
+            cancel,
             prompt: Arc::default(),
         }
     }
 
     pub fn shows_popup(&self) -> bool {
         self.started.elapsed() >= UNNOTICED || self.prompt.get().is_some()
-    }
-
-    fn stop(&self) {
-        self.cancel.cancel();
-        self.meter.cancel();
     }
 
     pub fn progress(&self) -> Vec<String> {
@@ -114,12 +110,12 @@ impl App {
 
     /// Cancels the work that is in front.
     pub fn cancel_work(&mut self) {
-        self.work.iter().chain(&self.fetching).take(1).for_each(Work::stop);
+        self.work.iter().chain(&self.fetching).take(1).for_each(|work| work.cancel.cancel());
     }
 
     pub fn cancel_all_work(&mut self) {
         self.after_fetch.clear();
-        self.work.iter().chain(&self.fetching).for_each(Work::stop);
+        self.work.iter().chain(&self.fetching).for_each(|work| work.cancel.cancel());
     }
 
     fn slot(&mut self, holds: bool) -> &mut Option<Work> {

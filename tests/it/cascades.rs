@@ -265,7 +265,9 @@ fn large_fetches(rows: u32, column_count: usize) {
         let (fetch, started) = (history.latest().unwrap(), Instant::now());
         let named = find_cascades(&table.session, &history, fetch).unwrap();
         let cascades_took = started.elapsed();
-        let insights = Insights::gather(&table.session, std::slice::from_ref(&history), Some(fetch.number)).unwrap();
+        let insights =
+            Insights::gather(&table.session, std::slice::from_ref(&history), Some(fetch.number), &Default::default())
+                .unwrap();
         println!("{name}: cascades {cascades_took:.2?}, insights {:.2?}", started.elapsed() - cascades_took);
         assert_eq!((named.len(), &insights.cascades), (groups, &named), "{name}");
         let explained: u64 = named.iter().map(|cascade| cascade.total).sum();

@@ -97,6 +97,7 @@ fn mistakes_name_the_next_step_and_leave_no_file() {
     fail(&rig, "baseline account --session test.dvdelta", 2, "--env");
     fail(&rig, "baseline --from-token nonsense --session test.dvdelta --env ENV", 2, "single quotes");
     fail(&rig, "fetch --session test.dvdelta", 1, "no session");
+    fail(&rig, "fecth", 2, "`dvdelta fetch`");
     fail(&rig, "demo", 2, "needs a terminal");
     rig.service.inject(Fault::status(403, ""));
     fail(&rig, "baseline account --session test.dvdelta --env ENV", 1, "HTTP 403");

@@ -168,7 +168,7 @@ async fn insights_set_events_against_returned_rows() {
     let keys = ["events", "events_outside_fetches", "events_not_returned", "rows_without_event"];
     assert_eq!(json!(keys.map(|key| &json["messages"][0][key])), json!([3, 2, 1, 1]));
     assert_eq!(json["messages"][0]["not_returned"][0]["id"], ids[7]);
-    assert!(insights.findings().contains(&"1 row of account came back with no imported event.".to_owned()));
+    assert!(insights.findings().contains(&"1 row of Account came back with no imported event.".to_owned()));
 }
 
 #[tokio::test]

@@ -268,8 +268,9 @@ async fn a_file_appears_whole_and_replaces_only_what_it_may() {
         assert_eq!(error.remedy(), Some(Remedy::FixUsage), "{name}");
     }
     for name in ["mine.csv", "out.xlsx", "out.jsonl", "out.html"] {
-        let meter = Meter::default();
-        meter.cancel();
+        let cancel = tokio_util::sync::CancellationToken::new();
+        let meter = Meter::stopped_by(cancel.clone());
+        cancel.cancel();
         let outcome = to_file(&rig.session(), &sources, &folder.join(name), OVERWRITE, &meter);
         assert!(matches!(outcome, Err(ExportError::Cancelled)), "{name}: {outcome:?}");
     }

@@ -11,7 +11,7 @@ use crate::support::{Rig, Start};
 pub fn checked(rig: &Rig, fetch: Option<u32>) -> (Insights, Value) {
     let session = rig.session();
     let histories = session.histories().unwrap();
-    let insights = Insights::gather(&session, &histories, fetch).unwrap();
+    let insights = Insights::gather(&session, &histories, fetch, &Default::default()).unwrap();
     for section in insights.sections() {
         for line in &section.lines {
             assert!(line.count <= line.of && line.of > 0, "{line:?}");
@@ -59,14 +59,14 @@ async fn three_fetches_add_up() {
     assert_eq!(pairs(&json["returning_rows"], "name"), json!([["Alder Foods", 3]]));
     assert_eq!(pairs(&json["users"], "name"), json!([["Noor Haddad", 4], ["Ivo Lang", 3]]));
     assert_eq!(pairs(&json["modifiedon_poll_would_miss"], "because"), json!([["deleted", 1], ["not-newer", 1]]));
-    assert_eq!(insights.findings()[0], "3 of 8 changes (38%) came back with no difference in the compared columns.");
+    assert_eq!(insights.findings()[0], "3 of 8 returned rows (38%) had no difference in the compared columns.");
     assert!(insights.findings().contains(&"Alder Foods came back in 3 fetches, unchanged in 3 of them.".to_owned()));
 
     let (_, second) = checked(&rig, Some(2));
     assert_eq!(pairs(&second["columns"], "column"), json!([["fax", 1]]));
     assert_eq!(second["modifiedon_poll_would_miss"], json["modifiedon_poll_would_miss"]);
     assert!(checked(&rig, Some(0)).0.sections().is_empty());
-    assert!(Insights::gather(&rig.session(), &[rig.history("account")], Some(4)).is_err());
+    assert!(Insights::gather(&rig.session(), &[rig.history("account")], Some(4), &Default::default()).is_err());
 
     rig.set_compared("account", "fax", false);
     let (_, rejudged) = checked(&rig, None);

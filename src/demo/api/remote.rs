@@ -20,7 +20,7 @@ pub fn answer(controls: &Controls, call: &Call, path: &str) -> Answer {
             let experiment = Experiment::from_slug(slug).ok_or_else(unknown)?;
             let table = call.option("table").map(|table| known(controls, table)).transpose()?;
             let did = controls.run(experiment, table);
-            Ok(Reply::json(json!({"slug": slug, "did": did, "expect": experiment.expect()}).to_string()))
+            Ok(Reply::json(json!({"slug": slug, "did": did, "expect": experiment.expect()}).to_string() + "\n"))
         }
         ("GET", ("messages", "")) => Ok(Reply::text(controls.messages())),
         ("GET", ("token", table)) => Ok(Reply::text(controls.token_for(known(controls, table)?))),

@@ -10,8 +10,8 @@ use itertools::Itertools;
 use super::mask::{Mask, visible};
 use super::percent;
 use crate::export::walk::Entry;
-use crate::export::{Part, Result, Source};
-use crate::insight::{Cascade, Insights, Section};
+use crate::export::{Meter, Part, Result, Source};
+use crate::insight::{Cascade, Insights, Section, Topic};
 use crate::model::text::{clip, count, grouped};
 use crate::model::{Cell, Counts, Detail, History, Value};
 use crate::session::Session;
@@ -19,14 +19,6 @@ use crate::session::Session;
 const SENTENCE_WIDTH: usize = 600;
 const LABEL_WIDTH: usize = 200;
 const CASCADES_SHOWN: usize = 10;
-
-/// The tiles and the bars of the fetches show these already.
-const SHOWN_ELSEWHERE: [&str; 2] = ["Changes by kind", "Unchanged rows by fetch"];
-/// These sections name only tables, columns and fetches.
-const FREE_OF_DATA: [&str; 5] =
-    ["Missed by the feed", "Busiest columns", "Common sets of", "Ignored columns that differ", "A modifiedon poll"];
-/// Each line of these is one name, which gets a stand-in with this noun.
-const OF_NAMES: [(&str, &str); 2] = [("Rows that keep returning", "Name"), ("Changes by modifying user", "User")];
 
 pub struct Findings {
     pub sentences: Vec<String>,
@@ -74,19 +66,21 @@ impl Reasons {
     }
 }
 
-pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask) -> Result<Findings> {
+pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask, meter: &Meter) -> Result<Findings> {
     let histories = sources.iter().map(|source| source.history.clone()).unique_by(|it| it.tracker.id).collect_vec();
     let only_fetch = |source: &Source| match &source.part {
         Part::Changes { fetches, .. } => fetches.iter().copied().exactly_one().ok(),
         _ => None,
     };
     let fetch = sources.iter().map(only_fetch).all_equal_value().ok().flatten();
-    let insights = Insights::gather(session, &histories, fetch)?;
+    let insights = Insights::gather(session, &histories, fetch, &meter.cancel);
+    let insights = meter.check().and_then(|()| Ok(insights?))?;
 
     let mut sections = insights.sections();
-    sections.retain(|section| !SHOWN_ELSEWHERE.iter().any(|title| section.title.starts_with(title)));
+    // The tiles and the bars of the fetches show these already.
+    sections.retain(|section| !matches!(section.topic, Topic::Kinds | Topic::Fetches));
     let mut findings = match mask.hides() {
-        true => without_data(&insights, sections, &histories, fetch, mask),
+        true => without_data(&insights, sections, &histories, mask),
         false => Findings {
             sentences: insights.findings(),
             charts: sections.into_iter().map(chart).collect(),
@@ -108,30 +102,12 @@ pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask) -> Result<
     Ok(findings)
 }
 
-fn chart(Section { title, lines }: Section) -> Chart {
+fn chart(Section { title, lines, .. }: Section) -> Chart {
     Chart { title, bars: lines.iter().map(|line| Bar::new(&line.label, line.count, line.of)).collect() }
 }
 
-fn without_data(
-    insights: &Insights,
-    sections: Vec<Section>,
-    histories: &[History],
-    only_fetch: Option<u32>,
-    mask: &mut Mask,
-) -> Findings {
-    let counts = insights.counts;
-    let fetches = histories.iter().flat_map(|history| &history.fetches);
-    let missed: u64 = fetches.filter(|it| only_fetch.is_none_or(|only| only == it.number)).map(|it| it.missed).sum();
-    let mut sentences = Vec::new();
-    if missed > 0 {
-        sentences.push(format!("A resync found {} that the feed never reported.", count(missed, "difference")));
-    }
-    let (unchanged, all) = (grouped(counts.unchanged), count(counts.total(), "returned row"));
-    sentences.push(match counts.unchanged {
-        0 => format!("Result: {}.", counts.in_words()),
-        _ => format!("{unchanged} of {all} had no difference in the compared columns."),
-    });
-
+fn without_data(insights: &Insights, sections: Vec<Section>, histories: &[History], mask: &mut Mask) -> Findings {
+    let (counts, mut sentences) = (insights.counts, insights.headlines());
     let (mut masked, mut bars) = (HashMap::new(), Vec::new());
     for cascade in &insights.cascades {
         let Cascade { table, fetch, returned, total, others_returned, others_total, .. } = cascade;
@@ -152,14 +128,17 @@ fn without_data(
 
     let mut charts = Vec::from_iter((!bars.is_empty()).then(|| Chart { title: "Cascades".to_owned(), bars }));
     for mut section in sections {
-        if let Some((_, noun)) = OF_NAMES.iter().find(|(title, _)| section.title.starts_with(title)) {
-            for line in &mut section.lines {
-                let mut tables = histories.iter().map(|history| format!("{}: ", history.tracker.name));
-                let table = tables.find(|table| line.label.starts_with(table)).unwrap_or_default();
-                line.label = format!("{table}{}", mask.text(noun, &line.label[table.len()..]));
-            }
-        } else if !FREE_OF_DATA.iter().any(|title| section.title.starts_with(title)) {
-            continue;
+        let noun = match section.topic {
+            // These name only tables, columns and fetches.
+            Topic::Missed | Topic::Columns | Topic::Polling => None,
+            Topic::ReturningRows => Some("Name"),
+            Topic::Users => Some("User"),
+            Topic::Kinds | Topic::Fetches | Topic::Cascades | Topic::Messages => continue,
+        };
+        for (line, noun) in section.lines.iter_mut().filter_map(|line| Some((line, noun?))) {
+            let mut tables = histories.iter().map(|history| format!("{}: ", history.tracker.label()));
+            let table = tables.find(|table| line.label.starts_with(table)).unwrap_or_default();
+            line.label = format!("{table}{}", mask.text(noun, &line.label[table.len()..]));
         }
         charts.push(chart(section));
     }

@@ -6,7 +6,6 @@ use crate::export::wording;
 use crate::model::{Cell, Column, ColumnType, Difference, Value, text};
 
 const NAME_WIDTH: usize = 100;
-const COMPANY: &str = "mserp_dataareaid";
 
 /// Stand-ins are numbered in order of appearance. Unlike a hash, that leaves nothing to test a guess against.
 pub struct Mask {
@@ -54,7 +53,7 @@ impl Mask {
             Some(text) if matches!(column.kind, ColumnType::Lookup | ColumnType::Guid) => {
                 self.text("Value", &text.to_lowercase())
             }
-            Some(text) if !text.is_empty() && column.logical_name == COMPANY => self.text("Company", &text),
+            Some(text) if !text.is_empty() && column.is_company() => self.text("Company", &text),
             Some(text) if !text.is_empty() => self.text("Value", &text),
             _ => value.json().to_owned(),
         }

@@ -68,7 +68,8 @@ pub fn write(
 ) -> Result<Exported> {
     let (sources, mut mask) = (&with_readable_names(sources), Mask::new(without_data));
     let share = |limit: usize| limit.div_ceil(sources.len().max(1));
-    let findings::Findings { mut sentences, charts, counts, reasons } = findings::gather(session, sources, &mut mask)?;
+    let findings::Findings { mut sentences, charts, counts, reasons } =
+        findings::gather(session, sources, &mut mask, meter)?;
     sentences.extend(sources.iter().filter_map(wording::caution).map(|caution| visible(&caution)));
 
     let mut rows = rows::Rows::new(&mut mask, &reasons);

@@ -31,6 +31,8 @@ pub struct Cascade {
     pub unchanged: u64,
     pub others_returned: u64,
     pub others_total: u64,
+    #[serde(skip)]
+    others_unchanged: u64,
     /// Too few rows to rule chance out.
     pub weak: bool,
     /// "Payment terms = Net30 in usmf".
@@ -56,16 +58,26 @@ impl Cascade {
         }
     }
 
+    /// For a narrow list: "cascade? Customer group = Gold".
+    pub(super) fn brief(&self) -> String {
+        if self.column.is_some() { format!("cascade? {}", self.description) } else { self.short() }
+    }
+
     /// The evidence, and what it suggests.
     pub fn sentence(&self) -> String {
         let share = format!("{} of {}", grouped(self.returned), count(self.total, "row"));
         let (evidence, cause) = match self.column {
             Some(_) => (
                 format!(
-                    "{share} with {} came back; {} of {} did.",
+                    "{share} with {} came back; {} of {} did.{}",
                     self.description,
                     grouped(self.others_returned),
-                    count(self.others_total, "other")
+                    count(self.others_total, "other"),
+                    if self.others_returned > 0 && self.others_unchanged == 0 {
+                        " No row outside the group was unchanged."
+                    } else {
+                        ""
+                    }
                 ),
                 "an edit to something that they share, such as a row of a joined table",
             ),
@@ -101,6 +113,7 @@ impl Cascade {
             unchanged: tally.unchanged,
             others_returned: table.returned().saturating_sub(tally.returned()),
             others_total: table.total().saturating_sub(tally.total()),
+            others_unchanged: table.unchanged.saturating_sub(tally.unchanged),
             weak,
             description: String::new(),
             conditions: Vec::new(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use itertools::Itertools;
+use tokio_util::sync::CancellationToken;
 
 use super::focus::{Common, compared_differences, fetches_in, versions_in};
 use super::returning::most_returned;
@@ -16,7 +17,7 @@ use super::{
 use crate::insight::find_cascades;
 use crate::insight::messages::Timeline;
 use crate::model::{ColumnSet, Counts, Fetch, History, Kind, text};
-use crate::session::{Result, Session};
+use crate::session::{Result, Session, SessionError};
 
 /// Sets of columns that first appear after this many others are not counted.
 const COLUMN_SETS_HELD: usize = 100_000;
@@ -26,6 +27,7 @@ pub struct Gathering<'a> {
     pub session: &'a Session,
     pub history: &'a History,
     pub fetch: Option<u32>,
+    pub cancel: &'a CancellationToken,
     /// Whether lines have to say which tracker they are about.
     pub names_table: bool,
 }
@@ -34,10 +36,14 @@ impl Gathering<'_> {
     pub fn add_to(self, insights: &mut Insights) -> Result<()> {
         let mut counts = Counts::default();
         for fetch in self.fetches() {
+            if self.cancel.is_cancelled() {
+                return Err(SessionError::Cancelled);
+            }
             counts += fetch.counts;
             Self { fetch: Some(fetch.number), ..self }.add_fetch(fetch, insights)?;
         }
         insights.counts += counts;
+        insights.table_labels.insert(self.history.tracker.name.clone(), self.history.tracker.label());
         for kind in Kind::ALL.into_iter().filter(|kind| counts[*kind] > 0) {
             insights.kind_lines.push(self.line(kind.word(), counts[kind], counts.total(), Some(Common::Kind(kind))));
         }
@@ -68,7 +74,7 @@ impl Gathering<'_> {
             };
             Focus { tracker: tracker.id, fetch: self.fetch, label, common }
         });
-        let label = if self.names_table { format!("{}: {label}", tracker.name) } else { label.to_owned() };
+        let label = if self.names_table { format!("{}: {label}", tracker.label()) } else { label.to_owned() };
         Line { label, count, of, focus }
     }
 
@@ -103,6 +109,8 @@ impl Gathering<'_> {
     fn add_columns(self, counts: Counts, insights: &mut Insights) -> Result<()> {
         let tracker = &self.history.tracker;
         let columns = &tracker.layout.columns;
+        let mut bookkeeping = ColumnSet::empty(columns.len());
+        columns.iter().enumerate().for_each(|(position, column)| bookkeeping.set(position, column.is_bookkeeping()));
         // A column is either compared or ignored, so one count serves for both lists.
         let mut differences = vec![0; tracker.compared.as_bytes().len() * 8];
         let (mut sets, mut compared) = (HashMap::<Vec<u8>, u64>::default(), Vec::new());
@@ -118,7 +126,12 @@ impl Gathering<'_> {
                     }
                     &compared
                 }
-                Kind::Unchanged => verdict.differing,
+                Kind::Unchanged => {
+                    let is_rewrite =
+                        verdict.differing.iter().zip(bookkeeping.as_bytes()).all(|(all, these)| all & !these == 0);
+                    insights.rewritten += u64::from(is_rewrite && verdict.differs_anywhere());
+                    verdict.differing
+                }
                 _ => return,
             };
             for (byte, counts) in telling.iter().zip(differences.chunks_mut(8)).filter(|(byte, _)| **byte != 0) {

@@ -7,13 +7,15 @@ mod survey;
 mod words;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 pub use self::focus::Focus;
-pub use self::words::{Line, Section};
+pub use self::words::{Line, Section, Topic};
 use super::Cascade;
 use crate::model::{Counts, History};
 use crate::session::{Result, Session};
@@ -42,6 +44,11 @@ pub struct Insights {
     partial: Vec<String>,
     #[serde(skip)]
     cascade_lines: Vec<Line>,
+    #[serde(skip)]
+    table_labels: BTreeMap<String, String>,
+    /// Unchanged rows in which only the columns that every write changes differ.
+    #[serde(skip)]
+    rewritten: u64,
     #[serde(skip)]
     kind_lines: Vec<Line>,
 }
@@ -124,7 +131,12 @@ struct UnreturnedEvent {
 
 impl Insights {
     /// Over one fetch of each tracker that has it, or over all fetches.
-    pub fn gather(session: &Session, histories: &[History], fetch: Option<u32>) -> Result<Self> {
+    pub fn gather(
+        session: &Session,
+        histories: &[History],
+        fetch: Option<u32>,
+        cancel: &CancellationToken,
+    ) -> Result<Self> {
         let has_it = |history: &&History| history.fetch(fetch.unwrap_or(0)).is_some();
         if let Some(first) = histories.first().filter(|_| fetch.is_some() && !histories.iter().any(|one| has_it(&one)))
         {
@@ -132,7 +144,8 @@ impl Insights {
         }
         let mut insights = Self::default();
         for history in histories.iter().filter(has_it) {
-            gather::Gathering { session, history, fetch, names_table: histories.len() > 1 }.add_to(&mut insights)?;
+            gather::Gathering { session, history, fetch, cancel, names_table: histories.len() > 1 }
+                .add_to(&mut insights)?;
         }
         insights.fetches.sort_by_key(|entry| entry.subject.fetched_at);
         insights.cascades.sort_by_key(|cascade| (cascade.weak, Reverse(cascade.unchanged)));

@@ -10,11 +10,11 @@ use super::tab::Scope;
 use super::{Explorer, Pane};
 use crate::background::blocking;
 use crate::insight;
-use crate::model::{FetchKind, KindSet, text};
+use crate::model::{FetchKind, KindSet};
 use crate::problem::Problem;
 use crate::session::{self, Session};
 use crate::tracking::Step;
-use crate::tui::actions::Action;
+use crate::tui::actions::{Action, Screen};
 use crate::tui::app::App;
 use crate::tui::errands::Work;
 use crate::tui::overlay::Prompt;
@@ -31,6 +31,7 @@ impl Explorer {
         let column = self.detail().and(self.selected_column());
         match action {
             Action::Confirm if self.filtering => Some("keep the filter"),
+            Action::Back if self.tab().focus.is_some() => Some("insights"),
             Action::Back if self.is_narrowed() => Some("show all"),
             _ if self.filtering && action != Action::Help => Some(""),
             Action::Confirm if self.pane == Pane::Detail => Some("whole value"),
@@ -45,13 +46,23 @@ impl Explorer {
         }
     }
 
+    /// Undoes [`Explorer::focus_on`], if that is the last thing that narrowed the list.
+    fn leave_focus(&mut self) -> bool {
+        let is_last = self.tab().focus.is_some() && !self.filtering && self.filter.text().is_empty();
+        let tab = self.tab_mut();
+        if is_last {
+            tab.focus = None;
+            tab.show(tab.scope_before_focus);
+        }
+        is_last
+    }
+
     /// Esc undoes one layer at a time. Returns false when none is left.
     fn step_back(&mut self) -> bool {
         if self.filtering || !self.filter.text().is_empty() {
             (self.filtering, self.filter) = (false, Field::default());
         } else if self.is_narrowed() {
-            let tab = self.tab_mut();
-            (tab.kinds, tab.focus) = (KindSet::ALL, None);
+            self.tab_mut().kinds = KindSet::ALL;
         } else if !matches!(self.tab().scope, Scope::Fetch(_)) {
             self.toggle_scope(self.tab().scope);
         } else if self.pane == Pane::Detail {
@@ -94,6 +105,18 @@ impl App {
             ToggleCompared if explorer.detail().and(explorer.selected_column()).is_none() => {
                 "no column is selected, and Space shows them all"
             }
+            ToggleCompared if explorer.pane != Pane::Detail && !explorer.selects_a_difference() => {
+                "no column is selected, and Tab goes to them"
+            }
+            ToggleKind(kind)
+                if tab.kinds.contains(kind) && explorer.listing().is_none_or(|it| it.counts[kind] == 0) =>
+            {
+                "the list has no such row"
+            }
+            OlderFetch if tab.fetch().is_none_or(|fetch| fetch.number == 0) => "this is the baseline",
+            NewerFetch if tab.fetch() == tab.history.latest() && matches!(tab.scope, Scope::Fetch(_)) => {
+                "this is the latest fetch"
+            }
             Pending if tab.history.delta_link().is_none() => "this tracker has no delta link",
             Insights | NetDifference | AllFetches if explorer.histories().all(|it| it.fetches.len() < 2) => {
                 "nothing has been fetched yet"
@@ -119,6 +142,9 @@ impl App {
                     }
                     _ if explorer.file.read_only => {
                         "This file is read-only. You can browse it, and Ctrl+S saves a copy.".into()
+                    }
+                    _ if explorer.tab().link_refused => {
+                        "The service refuses this delta link. Shift+R resyncs, and takes a new one.".into()
                     }
                     _ if let Some(age) = age => {
                         format!(
@@ -146,9 +172,10 @@ impl App {
         let number = explorer.tab().fetch().map_or(0, |fetch| fetch.number);
         let panes = [Pane::Fetches, Pane::Changes, Pane::Detail];
         match action {
+            Action::Back if explorer.leave_focus() => self.show(Screen::Insights),
             Action::Back if explorer.step_back() => {}
             Action::Back if is_working || explorer.watch.is_some() => {
-                explorer.watch = None;
+                self.toast = explorer.watch.take().map(|_| "Stopped watching.".to_owned());
                 self.cancel_work();
             }
             Action::Back => self.go_home(),
@@ -267,7 +294,9 @@ impl App {
         let Some(path) = self.explorer.as_ref().map(|explorer| explorer.file.path.clone()) else { return };
         let import = blocking(move || Ok::<_, Problem>(insight::import_events(&Session::open(&path)?, &[messages])?));
         self.begin(Work::holding("Importing the messages"), import, |app, imported| {
-            app.toast = app.checked(imported).map(|imported| text::visible(&imported.in_words()).into_owned());
+            app.toast = app
+                .checked(imported)
+                .map(|imported| format!("{} Enter on a row shows its messages.", imported.in_words()));
             // Messages explain unchanged rows, so the reasons are worked out again.
             if let Some(explorer) = &mut app.explorer {
                 explorer.tabs.iter_mut().for_each(|tab| tab.explainers.clear());

@@ -22,6 +22,8 @@ pub type Explainers = HashMap<u32, Arc<Explainer>>;
 pub struct Summary {
     pub name: String,
     pub gist: String,
+    /// For where the gist does not fit.
+    pub brief: Option<String>,
     /// The same at length, for the detail pane.
     explanation: Option<String>,
     /// The fetch whose explainer will have more to say.
@@ -33,7 +35,7 @@ pub struct Summary {
 impl Summary {
     pub fn read(session: &Session, listing: &Listing, explainers: &Explainers, change: &Change) -> Result<Self> {
         let (history, scope) = (&listing.history, listing.source.scope);
-        let (tracker, mut awaits) = (&history.tracker, None);
+        let (tracker, mut awaits, mut brief) = (&history.tracker, None, None);
         let differing = |compared| {
             change
                 .differences(tracker)
@@ -51,6 +53,7 @@ impl Summary {
             Kind::Unchanged => match explainers.get(&change.fetch) {
                 Some(explainer) => {
                     explainer.reason(session, history, change)?.map_or_else(Default::default, |reason| {
+                        brief = reason.brief().map(|brief| text::clip(&brief, SHOWN));
                         let offer = if reason.suggests_all_columns() { " F4 does that." } else { "" };
                         (reason.short(), Some(format!("{}. {}{offer}", Kind::Unchanged.meaning(), reason.sentence())))
                     })
@@ -69,7 +72,15 @@ impl Summary {
             String::new()
         };
         let missed = change.missed && scope.snapshot().is_none();
-        Ok(Self { name, gist: text::clip(&(repeats + &gist), SHOWN), explanation, awaits, fetch: change.fetch, missed })
+        Ok(Self {
+            name,
+            gist: text::clip(&(repeats + &gist), SHOWN),
+            brief,
+            explanation,
+            awaits,
+            fetch: change.fetch,
+            missed,
+        })
     }
 }
 
@@ -177,6 +188,10 @@ impl Explorer {
         let Some(detail) = &self.detail else { return &[] };
         let differing = detail.columns.partition_point(|line| line.old.is_some());
         &detail.columns[..if detail.contrasts && !self.unfolded { differing } else { detail.columns.len() }]
+    }
+
+    pub(super) fn selects_a_difference(&self) -> bool {
+        self.shown_columns().get(self.column_cursor.index).is_some_and(|line| line.old.is_some())
     }
 
     pub(super) fn selected_column(&self) -> Option<usize> {

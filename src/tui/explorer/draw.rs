@@ -24,7 +24,7 @@ pub fn draw(explorer: &mut Explorer, canvas: &mut Canvas<'_, '_>, mut area: Rect
             Pane::Detail => explorer.draw_detail(canvas, area),
         };
     }
-    let fetches_width = if area.width >= 110 { 32 } else { 20 };
+    let fetches_width = if area.width >= 110 { 32 } else { 17 };
     let [fetches, right] = Layout::horizontal([Constraint::Length(fetches_width), Constraint::Fill(1)]).areas(area);
     // A short list leaves its room to the detail pane.
     let list_height = (explorer.list.total().clamp(5, 1000) as u16 + 3 + u16::from(explorer.shows_filter()))
@@ -191,7 +191,10 @@ fn draw_changes(explorer: &mut Explorer, canvas: &mut Canvas<'_, '_>, area: Rect
                 Some(kind @ (Kind::Unchanged | Kind::Updated)) => theme.kind(kind).not_bold(),
                 _ => theme.muted(),
             };
-            spans.push(Span::styled(summary.gist.clone(), style));
+            let room = usize::from(inside.width).saturating_sub(2 + spans.iter().map(Span::width).sum::<usize>());
+            let gist =
+                summary.brief.as_ref().filter(|_| Span::raw(&summary.gist).width() > room).unwrap_or(&summary.gist);
+            spans.push(Span::styled(gist.clone(), style));
         }
         super::draw_detail::clipped(spans, usize::from(inside.width).saturating_sub(2))
     });
@@ -217,21 +220,23 @@ fn draw_kinds(tab: &Tab, counts: &Counts, canvas: &mut Canvas<'_, '_>, area: Rec
         let piece = |(key, kind): (u8, Kind)| {
             let (mark, count) = (kind.mark(), text::grouped(counts[kind]));
             let words = match room {
+                _ if !tab.kinds.contains(kind) => format!("{count} hidden"),
                 2 => format!("{mark} {count} {}", kind.word()),
                 1 => format!("{count} {}", kind.word()),
                 _ => format!("{mark}{count}"),
             };
             let (key, style) = match tab.kinds.contains(kind) {
                 true => (format!("[{key}]"), if counts[kind] > 0 { theme.kind(kind) } else { theme.muted() }),
-                false => (format!("[{key}]off"), theme.muted().crossed_out()),
+                false => (format!("[{key}]"), theme.muted()),
             };
             let line = Line::from(vec![Span::styled(key + " ", theme.muted()), Span::styled(words, style)]);
             (line, Some(Target::Action(Action::ToggleKind(kind))))
         };
         offered.map(piece).collect_vec()
     };
-    let fits = |pieces: &Vec<(Line<'_>, _)>| {
-        pieces.iter().map(|(line, _)| line.width() + 2).sum::<usize>() <= usize::from(area.width) + 2
-    };
-    canvas.pieces(area, 2, [2, 1].into_iter().map(pieces).find(fits).unwrap_or_else(|| pieces(0)));
+    let fitting = [(2, 2), (1, 2), (1, 1)].into_iter().map(|(room, gap)| (pieces(room), gap)).find(|(pieces, gap)| {
+        pieces.iter().map(|(line, _)| line.width() as u16 + gap).sum::<u16>() <= area.width + gap
+    });
+    let (pieces, gap) = fitting.unwrap_or_else(|| (pieces(0), 2));
+    canvas.pieces(area, gap, pieces);
 }

@@ -90,7 +90,10 @@ impl App {
 
     fn ask_where_to_export(&mut self, file: &str, order: Order) {
         let folder = std::env::current_dir().unwrap_or_default();
-        let intro = format!("The file to write. Without a folder, it goes to {}", folder.display());
+        let intro = format!(
+            "The file to write: .xlsx, .csv, .jsonl, or .html for a report. Without a folder, it goes to {}",
+            folder.display()
+        );
         let file = file.to_owned();
         self.open(Prompt::new("Export", intro, Field::suggesting(&file), move |app, typed| {
             let mut path = typed_path(typed)?;

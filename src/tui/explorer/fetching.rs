@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::Explorer;
 use super::tab::Scope;
 use crate::background::blocking;
-use crate::dataverse::{Connection, DeltaToken};
+use crate::dataverse::{Client, Connection, DeltaToken, Reason};
 use crate::model::{Fetch, Tracker, TrackerId, text};
 use crate::problem::{Problem, Remedy};
 use crate::session::{Lease, Session, SessionError};
@@ -61,9 +61,9 @@ impl App {
             Some(format!("{subject}: {}.", report.fetches.last()?.outcome()))
         };
         let mut said = reports.iter().filter_map(outcome).join(" ");
+        explorer.banner = reports.iter().find_map(|report| report.warning.clone());
         if reports.iter().any(|report| !report.fetches.is_empty()) {
             explorer.next_note = None;
-            explorer.banner = reports.iter().find_map(|report| report.warning.clone());
         }
         let mut failures = Vec::new();
         for Report { tracker, outcome, .. } in reports {
@@ -96,17 +96,22 @@ impl App {
             return self.fail(problem.clone());
         }
         for (tracker, problem) in failures.into_iter().rev() {
-            let reader =
-                Reader::of_problem(&problem, self.edges.theme).titled(format!("{} was not fetched", tracker.label()));
-            let resync = |reader: Reader, label: String, drop: Vec<String>| {
-                reader.offering(KeyCode::Enter, label, move |app| app.resync(drop.clone(), tracker.id))
-            };
-            self.open(match problem.remedy {
-                Some(Remedy::Resync | Remedy::TryResync) => resync(reader, "resync now".into(), Vec::new()),
-                Some(Remedy::DropColumn(name)) => resync(reader, format!("drop {name} and resync"), vec![name]),
-                _ => reader,
-            });
+            self.offer_recovery(&tracker, problem);
         }
+    }
+
+    fn offer_recovery(&mut self, tracker: &Tracker, problem: Problem) {
+        let (id, title) = (tracker.id, format!("{} was not fetched", tracker.label()));
+        let reader = Reader::of_problem(&problem, self.edges.theme).titled(title);
+        let (label, drop) = match problem.remedy {
+            Some(Remedy::Resync | Remedy::TryResync) => ("resync now".to_owned(), Vec::new()),
+            Some(Remedy::DropColumn(name)) => (format!("drop {name} and resync"), vec![name]),
+            _ => return self.open(reader),
+        };
+        for tab in self.explorer.iter_mut().flat_map(|explorer| &mut explorer.tabs) {
+            tab.link_refused |= tab.history.tracker.id == id && drop.is_empty();
+        }
+        self.open(reader.offering(KeyCode::Enter, label, move |app| app.resync(drop.clone(), id)));
     }
 
     fn resync(&mut self, drop: Vec<String>, tracker: TrackerId) {
@@ -123,7 +128,8 @@ impl App {
             (history.tracker.id, history.latest().filter(|fetch| fetch.whole).map(|fetch| fetch.rows));
         let size = rows.map(|rows| format!(" (about {})", text::count(rows, "row"))).unwrap_or_default();
         let intro = format!(
-            "A resync fetches what is pending, reads the whole table again{size}, and lists how it differs from the snapshot. What the feed never reported is marked missed."
+            "A resync reads the whole table again{size}, and lists how it differs from the snapshot. What an \
+             ordinary fetch would never have reported is marked missed."
         );
         let choices = vec![Choice::new("Resync now", move |app| app.resync(Vec::new(), tracker))];
         self.open(Menu::new(format!("Resync {}", history.tracker.label()), intro, choices));
@@ -135,13 +141,21 @@ impl App {
             let Some(token) = history.delta_link().and_then(DeltaToken::in_link) else {
                 return app.say("This delta link has no $deltatoken to count with.");
             };
-            let count =
-                |client: crate::dataverse::Client| async move { client.pending(&history.tracker.layout, &token).await };
-            app.ask_dataverse("Counting", &connection.client, count, |app, pending| {
-                app.say(format!(
+            let (tracker, age) = (history.tracker.clone(), history.link_age(jiff::Timestamp::now()));
+            let count = |client: Client| async move {
+                match client.pending(&history.tracker.layout, &token).await {
+                    Err(error) if error.reason() == Some(Reason::LinkExpired) => {
+                        Ok(Err(TrackingError::from(error).explained(age)))
+                    }
+                    answer => answer.map(Ok),
+                }
+            };
+            app.ask_dataverse("Counting", &connection.client, count, move |app, pending| match pending {
+                Ok(pending) => app.say(format!(
                     "The service counts {} pending. The link has not moved.",
                     text::count(pending, "change")
-                ));
+                )),
+                Err(dead) => app.offer_recovery(&tracker, dead.into()),
             });
         });
     }
@@ -160,6 +174,7 @@ impl Explorer {
         for report in reports.iter().filter(|report| !report.fetches.is_empty()) {
             let Some(index) = self.tab_of(report.tracker.id) else { continue };
             let tab = &mut self.tabs[index];
+            tab.link_refused = false;
             let is_waiting = matches!(tab.scope, Scope::Fetch(shown) if shown + 1 == report.fetches[0].number)
                 && tab.selected.is_none()
                 && !tab.fetch().is_some_and(has_changes);

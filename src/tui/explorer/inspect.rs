@@ -196,7 +196,7 @@ impl App {
                     reader.write(&format!("{time} · {status} · {} ms · {size}{id}", request.millis), style);
                     reader.write(&format!("GET {}", text::clip(&request.url, 1500)), theme.muted());
                 }
-                reader.offering(KeyCode::Char('c'), "copy link, token or curl", Self::open_copy_menu)
+                reader.offering(KeyCode::Char('c'), "copy more", Self::open_copy_menu)
             },
         );
     }

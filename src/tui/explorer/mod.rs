@@ -164,6 +164,9 @@ impl Explorer {
         self.filter.clear();
         self.pane = Pane::Changes;
         let tab = self.tab_mut();
+        if tab.focus.is_none() {
+            tab.scope_before_focus = tab.scope;
+        }
         tab.show(focus.fetch.map_or(Scope::AllFetches, Scope::Fetch));
         (tab.kinds, tab.focus) = (KindSet::ALL, Some(Arc::new(focus)));
     }

@@ -37,6 +37,9 @@ pub struct Tab {
     pub(super) scope: Scope,
     pub(super) kinds: KindSet,
     pub(super) focus: Option<Arc<Focus>>,
+    pub(super) scope_before_focus: Scope,
+    /// The service has refused the link, and no fetch has succeeded since.
+    pub link_refused: bool,
     pub(super) selected: Option<Version>,
     /// By fetch.
     pub(super) explainers: HashMap<u32, Arc<Explainer>>,
@@ -56,6 +59,8 @@ impl Tab {
             history: Arc::new(history),
             kinds: KindSet::ALL,
             focus: None,
+            scope_before_focus: Scope::Fetch(0),
+            link_refused: false,
             selected: None,
             explainers: HashMap::new(),
             fetch_cursor: Cursor::default(),

@@ -62,7 +62,12 @@ pub fn popup(canvas: &mut Canvas<'_, '_>, area: Rect, title: &str, width: u16, h
 impl App {
     pub(super) fn press_in_overlay(&mut self, key: KeyEvent) {
         let Some(overlay) = self.overlays.last_mut() else { return };
-        if let Some(motion) = Motion::of(key, !matches!(overlay, Overlay::Reader(_))) {
+        let typing = match overlay {
+            Overlay::Menu(menu) => menu.picker.query.wants(key),
+            Overlay::Prompt(_) => true,
+            Overlay::Reader(_) => false,
+        };
+        if let Some(motion) = Motion::of(key, typing) {
             return overlay.go(motion);
         }
         match (overlay, key.code) {

@@ -17,6 +17,7 @@ use crate::tui::widgets::{Canvas, Field, Picker, Target, cell, cell_width};
 pub struct ColumnPicker {
     pub picker: Picker,
     selection: Selection,
+    set_by_hand: Vec<usize>,
     mode: Mode,
     token: Option<PastedToken>,
     replaces: Option<TrackerId>,
@@ -28,10 +29,10 @@ impl ColumnPicker {
         picker.set_items(
             selection.columns().iter().map(|(it, _)| [it.display_name.as_str(), &it.logical_name, &it.property]),
         );
-        Self { picker, selection, mode, token, replaces }
+        Self { picker, selection, set_by_hand: Vec::new(), mode, token, replaces }
     }
 
-    /// With nothing compared, no row could ever be updated. So that means "all".
+    /// With nothing compared, no row could ever be updated. So that means all but those ignored by hand.
     fn compares_all(&self) -> bool {
         self.selection.count(Role::Compared) == 0
     }
@@ -49,6 +50,8 @@ impl ColumnPicker {
         let mut selection = self.selection.clone();
         if self.compares_all() {
             selection.choose_all();
+            let ignored = self.set_by_hand.iter().filter(|index| self.selection.columns()[**index].1 == Role::Ignored);
+            ignored.for_each(|index| selection.set(*index, Role::Ignored));
         }
         Ok(Plan::new(&selection, self.mode, self.token.clone())?)
     }
@@ -62,6 +65,7 @@ impl ColumnPicker {
             _ => Role::Compared,
         };
         self.selection.set(index, next);
+        self.set_by_hand.push(index);
         // The query has served, so the next letter starts another.
         self.picker.query = Field::suggesting(self.picker.query.text());
     }
@@ -96,6 +100,9 @@ impl ColumnPicker {
         let counts = [Role::Compared, Role::Ignored, Role::Off].map(|role| selection.count(role));
         canvas.footnote(area, &format!("{} compared · {} ignored · {} off", counts[0], counts[1], counts[2]));
         let words = match self.picker.selected().map(|index| &selection.columns()[index].0) {
+            _ if self.compares_all() && !self.set_by_hand.is_empty() => {
+                "Press Enter to compare all but the ignored columns."
+            }
             _ if self.compares_all() => "Press Enter to compare all columns, or pick some with Space.",
             Some(column) if column.is_bookkeeping() => {
                 "Every write changes this column. Compared, it leaves no row unchanged."

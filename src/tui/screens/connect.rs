@@ -28,6 +28,9 @@ impl App {
         if let Ok(supplied) = self.edges.connector.profile(None, None) {
             self.connect.fill(&supplied, None);
         }
+        if self.edges.connector.has_token() {
+            self.say("DVDELTA_TOKEN is set, so that token is used and there is no sign-in.");
+        }
         self.show(Screen::Connect);
     }
 

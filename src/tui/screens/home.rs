@@ -60,6 +60,19 @@ impl HomeList {
         }
     }
 
+    /// Stays on the selected session. One that is gone has been renamed or deleted, and a renamed one comes first.
+    fn take(&mut self, listings: Vec<Listing>) {
+        let selected = self.selected().map(|listing| listing.path.clone());
+        self.listings = listings;
+        self.refilter();
+        if let Some(path) = selected {
+            let wanted = self.listings.iter().position(|listing| listing.path == path).unwrap_or(0);
+            let entry =
+                self.entries.iter().position(|entry| matches!(entry, Entry::Session(index) if *index == wanted));
+            self.cursor.index = entry.unwrap_or(0);
+        }
+    }
+
     pub fn go(&mut self, motion: Motion) {
         self.cursor.go(motion, self.entries.len());
     }
@@ -90,8 +103,14 @@ impl HomeList {
         let [top, bottom] = Layout::vertical([Constraint::Fill(1), Constraint::Length(about_height)]).areas(area);
         let mut list = canvas.panel(top, "Home", true);
         if self.searching || !self.search.text().is_empty() {
-            let line = Canvas::take_line(&mut list).inner(Margin::new(2, 0));
-            self.search.draw(canvas, line, "Search by name, environment or table", self.searching);
+            let line = Canvas::take_line(&mut list);
+            canvas.line(line, Span::styled("/", theme.accent()));
+            self.search.draw(
+                canvas,
+                line.inner(Margin::new(2, 0)),
+                "Search by name, environment or table",
+                self.searching,
+            );
         }
         // Name, environment and tables share what the figures leave.
         let wide = list.width >= 100;
@@ -106,7 +125,7 @@ impl HomeList {
                 let fetches = histories.iter().map(|it| it.fetches.len().saturating_sub(1)).max().unwrap_or(0);
                 let used = format!("{} ago", text::duration(Timestamp::now().duration_since(listing.last_used)));
                 let mut spans = vec![
-                    cell(&library::name_of(&listing.path), name_width, Style::new()),
+                    cell(&keeping_the_end(&library::name_of(&listing.path), name_width), name_width, Style::new()),
                     Span::raw(" "),
                     cell(
                         &listing.content.as_ref().map_or("cannot be read".into(), place_of),
@@ -157,6 +176,12 @@ impl HomeList {
     }
 }
 
+/// Names differ mostly at their ends, where the date and the number are.
+fn keeping_the_end(name: &str, width: usize) -> String {
+    let (start, end) = name.split_at(name.floor_char_boundary(name.len().saturating_sub(width / 3)));
+    text::clip(start, width.saturating_sub(end.len())) + end
+}
+
 fn place_of(content: &Content) -> String {
     if content.demo { "demo".to_owned() } else { content.environment.short_name() }
 }
@@ -176,8 +201,7 @@ impl App {
         self.tasks.spawn_blocking(
             move || library::list(&home),
             |app, listings| {
-                app.home.listings = listings;
-                app.home.refilter();
+                app.home.take(listings);
             },
         );
     }

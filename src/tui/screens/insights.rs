@@ -126,8 +126,10 @@ impl App {
         let title =
             format!("Insights · {} · {tables}", fetch.map_or("all fetches".into(), |number| format!("fetch {number}")));
         let path = explorer.file.path.clone();
-        let gather = blocking(move || Insights::gather(&Session::open(&path)?, &histories, fetch));
-        self.ask(Work::holding("Gathering insights"), gather, move |app, insights| {
+        let work = Work::holding("Gathering insights");
+        let cancel = work.cancel.clone();
+        let gather = blocking(move || Insights::gather(&Session::open(&path)?, &histories, fetch, &cancel));
+        self.ask(work, gather, move |app, insights| {
             app.insights = InsightsView::new(&insights, title, fetch);
             app.show(Screen::Insights);
         });

@@ -59,7 +59,7 @@ impl App {
     }
 
     pub(in crate::tui) fn ask_where_to_copy(&mut self, path: PathBuf) {
-        let name = format!("{}.{EXTENSION}", library::name_of(&path));
+        let name = format!("{} copy.{EXTENSION}", library::name_of(&path));
         let intro = "The copy holds every finished fetch, with the customer's data, and no credential. Save it as:";
         self.open(Prompt::new("Save a copy", intro, Field::suggesting(name.clone()), move |app, typed| {
             let mut target = typed_path(typed)?;

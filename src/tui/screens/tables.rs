@@ -169,7 +169,7 @@ impl App {
 
     pub(in crate::tui) fn ask_for_token(&mut self) {
         let intro = "Paste an integration's delta link, $deltatoken or SDK DataToken. No rows are read, and the next fetch shows what that integration would receive.";
-        let suggestion = self.demo.as_ref().filter(|_| self.is_in_demo()).map(|demo| demo.early_token.clone());
+        let suggestion = self.demo().map(|demo| demo.early_token.clone());
         self.open(Prompt::new(
             "Start from a token",
             intro,

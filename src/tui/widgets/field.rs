@@ -38,6 +38,11 @@ impl Field {
         *self = Self::default();
     }
 
+    /// An empty field leaves Home and End to the list beside it.
+    pub fn wants(&self, key: KeyEvent) -> bool {
+        !(self.text().is_empty() && matches!(key.code, KeyCode::Home | KeyCode::End))
+    }
+
     pub fn press(&mut self, key: KeyEvent) {
         let is_ctrl = key.modifiers == KeyModifiers::CONTROL;
         if std::mem::take(&mut self.suggested) && matches!(key.code, KeyCode::Char(_)) && !is_ctrl {

@@ -182,3 +182,11 @@ async fn the_table_picker_opens_from_its_cache_and_refreshes_behind() {
     gate.release();
     ui.settle().await.sees("14 / 14");
 }
+
+#[tokio::test]
+async fn a_demo_goes_on_after_a_visit_to_home_and_all_but_one_column_can_be_compared() {
+    let home = tempfile::tempdir().unwrap();
+    let mut ui = Driver::demo(home.path()).await;
+    ui.press("Enter Space Space Enter").await.sees("▸ Company");
+    ui.press("Esc d Esc End Enter e Enter F5").await.sees("2 unchanged").sees("· Dana Ruiz");
+}

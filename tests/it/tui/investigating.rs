@@ -12,7 +12,16 @@ async fn a_line_of_the_insights_leads_to_its_rows() {
     ui.write(VENDORS).await.press("Enter Enter").await.choose("e", "payment terms").await;
     ui.choose("e", "Create a row").await.press("F5").await.sees("likely cascade: Payment terms = Net30");
     ui.press("i").await.sees("30 of 30 rows with Payment terms = Net30");
-    ui.press("Down Enter").await.sees("Only:").sees("1 of 30 rows").press("Esc").await.sees("of 31 rows");
+    ui.press("Down Enter")
+        .await
+        .sees("Only:")
+        .sees("1 of 30 rows")
+        .press("Esc")
+        .await
+        .sees("Changes by kind")
+        .press("Esc")
+        .await
+        .sees("of 31 rows");
 }
 
 #[tokio::test]
@@ -74,7 +83,8 @@ async fn a_dead_link_or_a_lost_column_is_one_key_from_recovery() {
     rig.service.expire_links("account");
     let mut ui = Driver::on(&rig).await;
     ui.press("F5").await.sees("Account was not fetched").sees("Contact: no changes");
-    ui.press("Enter").await.sees("Fetch 1 (resync)").sees("~ updated").sees_no("missed");
+    ui.press("Esc Home").await.sees("token refused").sees("Shift+R resyncs").press("p").await;
+    ui.press("Enter").await.sees_no("token refused").sees("Fetch 1 (resync)").sees("~ updated").sees_no("missed");
     rig.service.drop_column("account", "fax");
     ui.press("F5").await.sees("drop fax and resync").press("Enter F5").await.sees("Account: no changes");
 }
