@@ -11,11 +11,13 @@ const SHORTEST_PASTE: usize = 4;
 pub struct Edge {
     pastes_come_as_keys: bool,
     pressed: Vec<char>,
+    /// The first burst may be the terminal's late answer, and comes while the program is busy starting.
+    is_first: bool,
 }
 
 impl Edge {
     pub fn new(pastes_come_as_keys: bool) -> Self {
-        Self { pastes_come_as_keys, pressed: Vec::new() }
+        Self { pastes_come_as_keys, pressed: Vec::new(), is_first: true }
     }
 
     /// How long to wait for more of `burst`. Windows hands over a paste key by key, and stalls in it on a busy machine.
@@ -23,13 +25,14 @@ impl Edge {
         let typed = burst.iter().filter_map(as_text).dedup();
         Duration::from_millis(match self.pastes_come_as_keys {
             false => 0,
-            true if typed.take(SHORTEST_PASTE).count() < SHORTEST_PASTE => 3,
+            true if !self.is_first && typed.take(SHORTEST_PASTE).count() < SHORTEST_PASTE => 15,
             true => 100,
         })
     }
 
     /// `burst` is what arrived in one go.
     pub fn clean(&mut self, burst: Vec<Event>) -> Vec<Event> {
+        self.is_first = false;
         let events = burst.into_iter().filter_map(|event| self.clean_one(event)).collect_vec();
         // A late answer to the question about the background colour would otherwise act as keys.
         if events.first() == Some(&Event::Key(KeyEvent::new(KeyCode::Char(']'), KeyModifiers::ALT)))
@@ -131,9 +134,12 @@ mod tests {
     }
 
     #[test]
-    fn only_a_paste_is_waited_for() {
-        let patience = |text: &str| Edge::new(true).patience(&text.chars().flat_map(stroke).collect_vec());
-        assert!(patience("name") > patience("jjjjjj"));
+    fn only_a_paste_and_the_first_burst_are_waited_for() {
+        let mut edge = Edge::new(true);
+        let at_first = edge.patience(&stroke('?'));
+        edge.clean(stroke('?').into());
+        let patience = |text: &str| edge.patience(&text.chars().flat_map(stroke).collect_vec());
+        assert!(patience("name") > patience("jjjjjj") && at_first > patience("?"));
         assert_eq!(patience("jjjjjj"), patience("j"));
     }
 
