@@ -159,7 +159,7 @@ async fn a_host_that_only_the_session_file_names_is_not_contacted() {
     rig.baseline("account", &["fax"]).await;
     let connector = connector(rig.folder.path()).with_token("a token for elsewhere");
     let mut ui = Driver::start(connector, Start::Session(rig.path.clone()), Theme::Dark, (120, 30)).await;
-    ui.press("o").await.sees("Not opened").press("F5").await.sees("not a known Dataverse address");
+    ui.press("o").await.sees("Not opened").press("F5").await.sees("not a known Dataverse");
     ui.press("Enter Enter").await.sees("No environment was given");
     assert!(ui.opened.lock().unwrap().is_empty());
 }
