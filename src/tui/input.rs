@@ -75,11 +75,11 @@ impl Edge {
     }
 }
 
-/// The terminal ends its answer with these, such as `?61;4c`. Windows passes them on as keys.
+/// The terminal ends its answer with these, such as `?61;4c`. Windows passes them on as keys, at times without the `?`.
 fn ends_in_device_attributes(events: &[Event]) -> bool {
     let text: String = events.iter().filter_map(as_text).collect();
-    let attributes = text.strip_suffix('c').and_then(|text| text.rsplit_once('?'));
-    attributes.is_some_and(|(_, codes)| codes.split(';').all(|code| code.parse::<u8>().is_ok()))
+    let attributes = text.strip_suffix('c').and_then(|text| text.rsplit('?').next());
+    attributes.is_some_and(|codes| codes.contains(';') && codes.split(';').all(|code| code.parse::<u8>().is_ok()))
 }
 
 fn as_text(event: &Event) -> Option<char> {
@@ -130,6 +130,8 @@ mod tests {
         let escape = key(KeyCode::Esc, KeyModifiers::NONE, KeyEventKind::Press);
         let answer = [escape].into_iter().chain("[?61;4;22c".chars().flat_map(stroke));
         assert_eq!(Edge::new(true).clean(answer.collect()), []);
+        assert_eq!(Edge::new(true).clean("1;2c".chars().flat_map(stroke).collect()), []);
+        assert_eq!(Edge::new(true).clean("21c".chars().flat_map(stroke).collect()).len(), 3);
         assert_eq!(Edge::new(true).clean("x?a=1c".chars().flat_map(stroke).collect()), [Event::Paste("x?a=1c".into())]);
     }
 
