@@ -1,0 +1,64 @@
+//! Measures the release binary against a replay server. `docs/performance.md` gives the method and the results.
+//!
+//! Every result is checked against what the generator made, and a wrong one panics.
+
+mod columns;
+mod command;
+mod counts;
+mod metadata;
+mod parts;
+mod replay;
+mod results;
+mod rivals;
+mod table;
+mod terminal;
+mod values;
+
+use clap::Parser;
+
+use columns::Shape;
+use parts::{commands, explorer, picker, scale, speed};
+
+#[derive(Parser)]
+struct Arguments {
+    /// Run only the parts whose names contain one of these
+    names: Vec<String>,
+    /// A fiftieth of the rows: it checks the results, and its figures mean little
+    #[arg(long)]
+    quick: bool,
+    /// Passed by `cargo bench`, and not by `cargo test --all-targets`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    if !std::env::args().any(|argument| argument == "--bench") {
+        return;
+    }
+    let Arguments { names, quick, .. } = Arguments::parse();
+    let rows = |full: usize| if quick { (full / 50).max(20) } else { full };
+    let (small, medium, large) = (1000, rows(300_000), rows(1_000_000));
+    let parts: [(&str, &dyn Fn()); _] = [
+        ("speed-small", &|| speed::against_script(Shape::Mixed, small, speed::NO_SLOWER)),
+        ("speed-medium", &|| speed::against_script(Shape::Mixed, medium, speed::FAR_FASTER)),
+        ("speed-large", &|| speed::against_script(Shape::Mixed, large, speed::FAR_FASTER)),
+        ("speed-wide", &|| speed::against_script(Shape::Wide, rows(20_000), speed::NO_SLOWER)),
+        ("speed-values", &|| speed::against_script(Shape::LargeValues, rows(200), speed::NO_SLOWER)),
+        ("latency", &|| scale::behind_a_slow_service(medium)),
+        ("growth", &|| scale::growth(small, large)),
+        ("tables", &|| [small, large].into_iter().for_each(scale::side_by_side)),
+        ("rereads", &|| [small, large].into_iter().for_each(scale::rereads)),
+        ("commands", &|| [small, large].into_iter().for_each(commands::measure)),
+        ("explorer", &|| [small, large].into_iter().for_each(explorer::measure)),
+        ("picker", &picker::measure),
+    ];
+    let known = parts.map(|(name, _)| name);
+    for name in &names {
+        assert!(known.iter().any(|part| part.contains(name)), "No part is called {name}. They are: {known:?}");
+    }
+    for (part, run) in parts {
+        if names.is_empty() || names.iter().any(|name| part.contains(name)) {
+            run();
+        }
+    }
+}
