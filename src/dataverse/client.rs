@@ -120,10 +120,13 @@ impl Client {
     ) -> Result<T> {
         let (url, mut retries) = (self.url(path), Retries::default());
         loop {
-            let parsed = self.attempt(&url, prefer, REPLY_LIMIT).await.and_then(|reply| match reply.complete {
-                true => parse(&reply),
-                false => Err(DataverseError::TooLarge { limit: REPLY_LIMIT, rows: 0, request_id: reply.request_id }),
-            });
+            let parsed =
+                self.attempt(&url, prefer, REPLY_LIMIT, Vec::new()).await.and_then(|reply| match reply.complete {
+                    true => parse(&reply),
+                    false => {
+                        Err(DataverseError::TooLarge { limit: REPLY_LIMIT, rows: 0, request_id: reply.request_id })
+                    }
+                });
             match parsed {
                 Err(error) => retries.pause(self, error).await?,
                 done => return done,
@@ -131,23 +134,36 @@ impl Client {
         }
     }
 
-    /// One try. After a 401 it renews the token once and asks once more.
-    pub(super) async fn attempt(&self, link: &str, prefer: Option<&str>, limit: usize) -> Result<Reply> {
+    /// One try. After a 401 it renews the token once and asks once more. The body goes into `buffer`.
+    pub(super) async fn attempt(
+        &self,
+        link: &str,
+        prefer: Option<&str>,
+        limit: usize,
+        buffer: Vec<u8>,
+    ) -> Result<Reply> {
         let url = self.environment.admit(link)?;
         let room = if url.contains("token=") { 0 } else { TOKEN_ROOM };
         if url.len() + room > URL_LIMIT {
             return Err(DataverseError::Refused(Refusal::read(414, b"")));
         }
         let token = self.credential.token().await?;
-        match self.exchange(&url, prefer, limit, &token).await {
+        match self.exchange(&url, prefer, limit, &token, buffer).await {
             Err(error) if error.reason() == Some(Reason::Unauthenticated) => {
-                self.exchange(&url, prefer, limit, &self.credential.renew(&token).await?).await
+                self.exchange(&url, prefer, limit, &self.credential.renew(&token).await?, Vec::new()).await
             }
             answered => answered,
         }
     }
 
-    async fn exchange(&self, url: &str, prefer: Option<&str>, limit: usize, token: &SecretString) -> Result<Reply> {
+    async fn exchange(
+        &self,
+        url: &str,
+        prefer: Option<&str>,
+        limit: usize,
+        token: &SecretString,
+        buffer: Vec<u8>,
+    ) -> Result<Reply> {
         let headers = HEADERS.into_iter().chain(prefer.map(|prefer| ("Prefer", prefer)));
         let request = self.http.get(url).bearer_auth(token.expose_secret());
         let request = headers.fold(request, |request, (name, value)| request.header(name, value));
@@ -161,7 +177,7 @@ impl Client {
         };
         let started = Instant::now();
         let outcome = match timeout(self.patience.silence, request.send()).await {
-            Ok(Ok(response)) => self.receive(response, limit, token, &mut record).await,
+            Ok(Ok(response)) => self.receive(response, limit, token, buffer, &mut record).await,
             Ok(Err(error)) if error.is_connect() || error.is_builder() => {
                 let (cause, hint) = explain_transport(&error);
                 Err(DataverseError::Unreachable { cause, hint })
@@ -177,6 +193,7 @@ impl Client {
         mut response: Response,
         limit: usize,
         token: &SecretString,
+        mut body: Vec<u8>,
         record: &mut Exchange,
     ) -> Result<Reply> {
         self.reached.store(true, Ordering::Relaxed);
@@ -189,7 +206,7 @@ impl Client {
         (record.status, record.request_id) = (Some(status.as_u16()), request_id.clone());
 
         let limit = if status.is_success() { limit } else { ERROR_LIMIT };
-        let mut body = Vec::with_capacity(response.content_length().unwrap_or(0).min(limit as u64) as usize);
+        body.clear();
         let complete = loop {
             match timeout(self.patience.silence, response.chunk()).await {
                 Ok(Ok(Some(chunk))) if body.len() + chunk.len() > limit => break false,

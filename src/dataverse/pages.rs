@@ -37,6 +37,8 @@ pub struct Pages {
     has_rows: bool,
     link: Option<String>,
     ahead: Option<(String, AbortOnDropHandle<Result<Reply>>)>,
+    /// The body of the page before, to download into. Freed, it would stay with the allocator beside the new one.
+    spare: Vec<u8>,
     seen: HashSet<u64>,
     barren: u32,
 }
@@ -53,6 +55,7 @@ impl Client {
             has_rows: false,
             link: Some(first_link),
             ahead: None,
+            spare: Vec::new(),
             seen: HashSet::new(),
             barren: 0,
         }
@@ -94,12 +97,9 @@ impl Pages {
         self.ahead = guess_next_link(&reply.body).map(|next| (next.clone(), self.download(next)));
 
         let parser = Arc::clone(&self.parser);
-        let page = blocking(move || {
-            parser
-                .parse(reply.json_text()?)
-                .map_err(|error| DataverseError::from_json(&error, reply.request_id.clone()))
-        })
-        .await?;
+        let (parsed, reply) = blocking(move || (reply.json_text().map(|json| parser.parse(json)), reply)).await;
+        self.spare = reply.body;
+        let page = parsed?.map_err(|error| DataverseError::from_json(&error, reply.request_id))?;
         // Taking `{}` for an empty table would call every row deleted. Only an empty delta may be that bare.
         let is_bare = page.next_link.is_none() && page.delta_link.is_none();
         if !page.has_rows_array && (self.needs_rows_array || (is_bare && self.has_rows)) {
@@ -109,9 +109,10 @@ impl Pages {
         Ok((page, request_id))
     }
 
-    fn download(&self, link: String) -> AbortOnDropHandle<Result<Reply>> {
+    fn download(&mut self, link: String) -> AbortOnDropHandle<Result<Reply>> {
         let (client, prefer, limit) = (self.client.clone(), Arc::clone(&self.prefer), self.limit);
-        AbortOnDropHandle::new(tokio::spawn(async move { client.attempt(&link, Some(&prefer), limit).await }))
+        let buffer = std::mem::take(&mut self.spare);
+        AbortOnDropHandle::new(tokio::spawn(async move { client.attempt(&link, Some(&prefer), limit, buffer).await }))
     }
 
     fn is_looping(&mut self, link: &str, page: &Page) -> bool {

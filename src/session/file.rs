@@ -79,9 +79,7 @@ impl Session {
             return Err(SessionError::NewerFormat(format));
         }
         // Someone else's file must not be able to run SQL functions from its schema.
-        connection.execute_batch(
-            "PRAGMA trusted_schema = OFF; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000",
-        )?;
+        connection.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA synchronous = NORMAL")?;
         // The open query holds one state of the file while the checksum is taken.
         let (environment, demo, intact) = connection.query_row("SELECT * FROM session", (), |row| {
             let intact = row.get::<_, u32>("checksum")? == catalogue_checksum(&connection)?;

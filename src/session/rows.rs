@@ -8,45 +8,65 @@ use super::encoding::{seal, slot, slots, unseal, version_in};
 use super::{Result, Session, SessionError};
 use crate::model::{ROW_SEPARATOR, Row, Stored, TrackerId, Version};
 
-/// Larger blocks compress better, but a delta must unpack one for each row that it looks up.
-const BLOCK_BYTES: usize = 4096;
+/// Two packed blocks this long fill a database page. Larger ones would compress better, but a delta must unpack one
+/// for each row that it looks up.
+const PACKED_BYTES: usize = 4048;
+/// However well rows compress, a lookup should not have to unpack more than this.
+const UNPACKED_BYTES: usize = 4 * PACKED_BYTES;
 /// A scan lets go of the file this often, so that it never holds back a checkpoint.
 const SCAN_BYTES: usize = 1 << 20;
 
 /// Packs consecutive versions into blocks.
-#[derive(Default)]
 pub(super) struct BlockWriter {
     open: Vec<u8>,
-    open_from: Option<Version>,
+    open_from: Version,
+    /// How much is likely to fit in a block, going by the last one.
+    room: usize,
     table: CompressTable,
     scratch: Vec<u8>,
     closed: Vec<(Version, Vec<u8>)>,
 }
 
 impl BlockWriter {
-    pub fn push(&mut self, version: Version, text: &str) {
-        self.open_from.get_or_insert(version);
-        self.open.extend_from_slice(text.as_bytes());
-        self.open.push(ROW_SEPARATOR);
-        if self.open.len() >= BLOCK_BYTES {
-            self.close_block();
-        }
+    pub fn starting_at(first: Version) -> Self {
+        let (open, scratch, closed) = Default::default();
+        Self { open, open_from: first, room: UNPACKED_BYTES, table: CompressTable::default(), scratch, closed }
     }
 
+    pub fn push(&mut self, text: &str) {
+        while !self.open.is_empty() && self.open.len() + text.len() > self.room {
+            self.close_block();
+        }
+        self.open.extend_from_slice(text.as_bytes());
+        self.open.push(ROW_SEPARATOR);
+    }
+
+    /// Packs the open rows, or the first of them that fit. A row that is too large by itself gets a larger block.
     fn close_block(&mut self) {
-        let Some(first) = self.open_from.take() else { return };
         self.scratch.resize(self.scratch.len().max(block::get_maximum_output_size(self.open.len())), 0);
-        let length = block::compress_into_with_table(&self.open, &mut self.scratch, &mut self.table)
-            .expect("the buffer has the maximum output size");
+        let mut rows = &self.open[..];
+        let length = loop {
+            let length = block::compress_into_with_table(rows, &mut self.scratch, &mut self.table)
+                .expect("the buffer has the maximum output size");
+            self.room = (rows.len().saturating_mul(PACKED_BYTES) / length).min(UNPACKED_BYTES);
+            let fewer = || memchr::memrchr(ROW_SEPARATOR, &rows[..self.room.min(rows.len() - 1)]);
+            match (length > PACKED_BYTES).then(fewer).flatten() {
+                Some(last) => rows = &rows[..=last],
+                None => break length,
+            }
+        };
         let mut packed = Vec::with_capacity(length + 8);
-        packed.extend((self.open.len() as u32).to_le_bytes());
+        packed.extend((rows.len() as u32).to_le_bytes());
         packed.extend_from_slice(&self.scratch[..length]);
-        self.closed.push((first, packed));
-        self.open.clear();
+        self.closed.push((self.open_from, packed));
+        self.open_from.0 += memchr::memchr_iter(ROW_SEPARATOR, rows).count() as u32;
+        self.open.drain(..rows.len());
     }
 
     pub fn save(mut self, session: &Session, tracker: TrackerId) -> Result<()> {
-        self.close_block();
+        while !self.open.is_empty() {
+            self.close_block();
+        }
         let mut insert = session.connection.prepare_cached("INSERT INTO row_blocks VALUES (?, ?)")?;
         for (first, block) in self.closed {
             let slot = slot(tracker, first);

@@ -38,7 +38,7 @@ impl StagedPage {
     pub fn push(&mut self, key: RowKey, text: &str, verdict: &Verdict<'_>, presence: Presence) -> Result<()> {
         let version = self.next;
         self.next = Version(version.0.checked_add(1).ok_or(SessionError::Exhausted)?);
-        self.blocks.push(version, text);
+        self.blocks.push(text);
         self.verdicts.push(verdict);
         self.heads.push(Head { key, version, presence });
         Ok(())
@@ -107,11 +107,17 @@ impl Staging {
 
     pub fn new_page(&self) -> StagedPage {
         let verdicts = Verdicts::starting_at(self.next, &self.history.tracker);
-        StagedPage { blocks: BlockWriter::default(), verdicts, heads: Vec::new(), next: self.next }
+        StagedPage { blocks: BlockWriter::starting_at(self.next), verdicts, heads: Vec::new(), next: self.next }
+    }
+
+    /// Goes on after a page that need not be saved yet. Another `Staging` of this fetch may save it meanwhile.
+    pub fn pass(&mut self, page: &StagedPage) {
+        self.next = page.next;
     }
 
     pub fn save(&mut self, mut page: StagedPage, exchanges: &[Exchange], bookmark: Option<&Bookmark>) -> Result<()> {
         let (tracker, next) = (self.history.tracker.id, page.next);
+        let run = slot(tracker, page.verdicts.versions().start);
         page.heads.sort_unstable();
         self.write(|session| {
             if !page.heads.is_empty() {
@@ -120,7 +126,6 @@ impl Staging {
             }
             let mut insert = session.connection.prepare_cached("INSERT INTO staged_heads VALUES (?, ?, ?)")?;
             for (part, heads) in (0..).zip(page.heads.chunks(BUCKET_HEADS)) {
-                let run = slot(tracker, self.next);
                 insert.execute((run, part, seal(run, pack(heads))))?;
             }
             if let Some(bookmark) = bookmark {

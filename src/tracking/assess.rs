@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::model::{ColumnSet, Entry, Etag, Stored, Tracker, Version};
-use crate::session::{Head, Presence, Result, Session};
+use crate::model::{ColumnSet, Entry, Etag, Row, Stored, Tracker, Version};
+use crate::session::{Head, Presence, Result, RowReader, Session};
 
 /// How one entry relates to the snapshot before its fetch.
 #[derive(Clone, Debug)]
@@ -29,36 +29,65 @@ impl Assessment {
 }
 
 /// One assessment for each entry. Keys and then versions are visited in order, so each blob is read once.
-pub fn assess(session: &Session, tracker: &Tracker, entries: &[Entry<'_>]) -> Result<Vec<Assessment>> {
-    let mut assessments = vec![Assessment::unknown(); entries.len()];
-    session.reading(|| {
+pub fn assess(
+    session: &Session,
+    helper: &mut Session,
+    tracker: &Tracker,
+    entries: &[Entry<'_>],
+) -> Result<Vec<Assessment>> {
+    let by_key = (0..entries.len()).sorted_unstable_by_key(|index| entries[*index].key).collect_vec();
+    let heads = in_halves(session, helper, &by_key, |session, indexes| {
         let mut heads = session.heads(tracker.id)?;
-        let mut known = Vec::new();
-        for index in (0..entries.len()).sorted_unstable_by_key(|index| entries[*index].key) {
-            assessments[index].head = heads.get(entries[index].key)?;
-            known.extend(assessments[index].head.map(|head| (head.version, index)));
-        }
-        known.sort_unstable();
+        indexes.iter().map(|index| heads.get(entries[*index].key)).collect()
+    })?;
 
+    let known = heads.into_iter().zip(by_key).filter_map(|(head, index)| Some((head?, index)));
+    let known = known.sorted_unstable_by_key(|(head, _)| head.version).collect_vec();
+    let compared = in_halves(session, helper, &known, |session, known| {
         let mut rows = session.rows(tracker.id)?;
-        for (version, index) in known {
-            let assessment = &mut assessments[index];
-            assessment.last_known = assessment.live_version();
-            if assessment.last_known.is_some() && entries[index].row.is_none() {
-                continue;
-            }
-            match (rows.get(version)?, entries[index].row) {
-                (Stored::Deletion { last_known, .. }, _) => assessment.last_known = last_known,
-                (Stored::Row(old), Some(new)) => {
-                    assessment.identical = old == new;
-                    assessment.etag = Etag::between(old, new);
-                    if !assessment.identical {
-                        assessment.differing = old.differing(new, &tracker.layout);
-                    }
-                }
-                (Stored::Row(_), None) => {}
+        known.iter().map(|(head, index)| compare(&mut rows, tracker, *head, entries[*index].row)).collect()
+    })?;
+
+    let mut assessments = vec![Assessment::unknown(); entries.len()];
+    for ((_, index), assessment) in known.into_iter().zip(compared) {
+        assessments[index] = assessment;
+    }
+    Ok(assessments)
+}
+
+fn compare(rows: &mut RowReader<'_>, tracker: &Tracker, head: Head, arrived: Option<Row<'_>>) -> Result<Assessment> {
+    let mut assessment = Assessment { head: Some(head), ..Assessment::unknown() };
+    assessment.last_known = assessment.live_version();
+    if assessment.last_known.is_some() && arrived.is_none() {
+        return Ok(assessment);
+    }
+    match (rows.get(head.version)?, arrived) {
+        (Stored::Deletion { last_known, .. }, _) => assessment.last_known = last_known,
+        (Stored::Row(old), Some(new)) => {
+            assessment.identical = old == new;
+            assessment.etag = Etag::between(old, new);
+            if !assessment.identical {
+                assessment.differing = old.differing(new, &tracker.layout);
             }
         }
-        Ok(assessments)
+        (Stored::Row(_), None) => {}
+    }
+    Ok(assessment)
+}
+
+/// Scattered reads are most of a delta's work, so two connections share them.
+fn in_halves<I: Sync, T: Send>(
+    session: &Session,
+    helper: &mut Session,
+    items: &[I],
+    read: impl Fn(&Session, &[I]) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
+    let read = &|session: &Session, half| session.reading(|| read(session, half));
+    let (first, second) = items.split_at(items.len() / 2);
+    std::thread::scope(|scope| {
+        let later = scope.spawn(move || read(helper, second));
+        let mut results = read(session, first)?;
+        results.extend(later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        Ok(results)
     })
 }

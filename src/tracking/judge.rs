@@ -7,10 +7,8 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::assess::{Assessment, assess};
-use crate::model::{
-    Arrival, Batch, Entry, Etag, Exchange, Fetch, FetchKind, History, RowKey, Stored, Verdict, Version,
-};
-use crate::session::{Bookmark, Presence, Result, StagedPage, Staging, VersionSet};
+use crate::model::{Arrival, Batch, Entry, Etag, Fetch, FetchKind, History, RowKey, Stored, Verdict, Version};
+use crate::session::{Bookmark, Presence, Result, Session, StagedPage, Staging, VersionSet};
 
 const DELETIONS_PER_PAGE: usize = 5000;
 /// Each takes a request, so a mass deletion is checked only where its GUIDs are known to be in several partitions.
@@ -23,6 +21,8 @@ pub struct Judge {
     pub newest_modified: Option<Timestamp>,
     /// When the read began, by the service's clock.
     pub began_at_service: Option<Timestamp>,
+    /// A second connection, for looking rows up.
+    helper: Session,
     /// The snapshot's versions whose rows this fetch has met.
     met: VersionSet,
     /// Versions of the last fetch that the feed is expected to send again.
@@ -33,6 +33,14 @@ pub struct Judge {
     bystanders: HashSet<RowKey>,
     /// Versions from here on are dvdelta's own reads, so a deletion among them is certain.
     settled_from: Option<Version>,
+}
+
+/// A page that is ready to save.
+pub struct Judged {
+    pub page: StagedPage,
+    pub bookmark: Option<Bookmark>,
+    /// How many the service sent, which may be more than are kept.
+    pub entries: usize,
 }
 
 impl Judge {
@@ -49,6 +57,7 @@ impl Judge {
             })?;
         }
         Ok(Self {
+            helper: Session::open(staging.session().path())?,
             staging,
             kind,
             started_at: Timestamp::now(),
@@ -78,11 +87,18 @@ impl Judge {
         self.staging.restart()
     }
 
-    pub fn take(&mut self, batch: &Batch, exchanges: &[Exchange], next_link: Option<String>) -> Result<()> {
+    /// Judges a batch and saves it.
+    pub fn take(&mut self, batch: &Batch) -> Result<()> {
+        let page = self.prepare(batch, None)?.page;
+        self.staging.save(page, &[], None)
+    }
+
+    /// Judges a batch, and leaves the saving to the caller.
+    pub fn prepare(&mut self, batch: &Batch, next_link: Option<String>) -> Result<Judged> {
         let (entries, doubtful) = self.entries_of(batch)?;
         let assessments = match self.kind {
             FetchKind::Baseline => vec![Assessment::unknown(); entries.len()],
-            _ => assess(self.staging.session(), &self.staging.history().tracker, &entries)?,
+            _ => assess(self.staging.session(), &mut self.helper, &self.staging.history().tracker, &entries)?,
         };
         let mut page = self.staging.new_page();
         for (entry, assessment) in entries.iter().zip(&assessments) {
@@ -94,7 +110,8 @@ impl Judge {
             started_at: self.started_at,
             newest_modified: self.newest_modified,
         });
-        self.staging.save(page, exchanges, bookmark.as_ref())
+        self.staging.pass(&page);
+        Ok(Judged { page, bookmark, entries: batch.len() })
     }
 
     /// An elastic table's deletion may not name its partition. It then stands for each held row of that GUID, and

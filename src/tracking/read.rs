@@ -1,21 +1,24 @@
-//! Moving pages from the service to the judge. Downloading, parsing and storing each run on their own thread.
+//! Moving pages from the service to the judge. Downloading, parsing, judging and saving each run on their own thread.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::judge::Judge;
+use super::judge::{Judge, Judged};
 use super::progress::{Gauge, Phase};
 use super::{Result, TrackingError};
 use crate::background::{blocking, joined};
 use crate::dataverse::{Client, DataverseError, Page, Query, Reading};
 use crate::model::{Batch, Cursor, Fetch, FetchKind, History, RowKey, TrackerId};
-use crate::session::{self, Lease, Publication, Staging};
+use crate::session::{self, Lease, Publication, SessionError, Staging};
 
 const LOOKUPS_AT_ONCE: usize = 4;
+/// Judged pages wait here while a checkpoint waits for the disk.
+const PAGES_UNSAVED: usize = 2;
 
 /// One tracker's share of a job.
 pub struct Run {
@@ -112,22 +115,27 @@ impl Run {
     /// The outer error is the session's. After the inner one, the judge can start over.
     async fn pump(&self, mut judge: Judge, query: &Query, link: String) -> Result<(Judge, Result<Ending>)> {
         let (sender, mut receiver) = mpsc::channel::<Page>(1);
-        let gauge = Arc::clone(&self.gauge);
-        let storing = tokio::task::spawn_blocking(move || {
-            let mut rows = u64::from(judge.staging.next_version().0 - judge.staging.history().next_version().0);
-            while let Some(page) = receiver.blocking_recv() {
-                judge.began_at_service = judge.began_at_service.or(gauge.wire.first_answered());
-                judge.take(&page.batch, &gauge.wire.take_exchanges(), page.next_link)?;
-                rows += page.batch.len() as u64;
-                gauge.set_rows(rows);
+        let (judged, unsaved) = mpsc::channel(PAGES_UNSAVED);
+        let (saving, saver) = (self.save_behind(&judge, unsaved), judged.clone());
+        let wire = Arc::clone(&self.gauge.wire);
+        let judging = tokio::task::spawn_blocking(move || {
+            while let Some(Page { batch, next_link, .. }) = receiver.blocking_recv() {
+                judge.began_at_service = judge.began_at_service.or(wire.first_answered());
+                if judged.blocking_send(judge.prepare(&batch, next_link)?).is_err() {
+                    break;
+                }
             }
-            Ok::<_, TrackingError>(judge)
+            Ok::<_, SessionError>(judge)
         });
         let mut pages = self.client.pages(query, link);
         let reading = self.cancellable(async move {
             let mut ending = Ending::default();
-            // Storing closes the channel only by failing, and its error is then the one reported.
-            while let Some(mut page) = tokio::select! { page = pages.next() => page?, () = sender.closed() => None } {
+            // A later stage closes its channel only by failing, and its error is then the one reported.
+            while let Some(mut page) = tokio::select! {
+                page = pages.next() => page?,
+                () = sender.closed() => None,
+                () = saver.closed() => None,
+            } {
                 ending.delta_link = page.delta_link.take();
                 (ending.pages, ending.entries) = (ending.pages + 1, ending.entries + page.batch.len() as u64);
                 let _ = sender.send(page).await;
@@ -139,7 +147,23 @@ impl Run {
             admitted.transpose().map_err(|foreign| TrackingError::Dataverse(foreign.into()))?;
             Ok(ending)
         });
-        Ok((joined(storing.await)?, ending))
+        let (judge, saved) = (joined(judging.await), joined(saving.await));
+        Ok((saved.and(judge)?, ending))
+    }
+
+    /// Saves judged pages through a connection of its own, while the judge reads the snapshot for the next.
+    fn save_behind(&self, judge: &Judge, mut pages: mpsc::Receiver<Judged>) -> JoinHandle<session::Result<()>> {
+        let (lease, tracker, gauge) = (Arc::clone(&self.lease), self.tracker, Arc::clone(&self.gauge));
+        let mut rows = u64::from(judge.staging.next_version().0 - judge.staging.history().next_version().0);
+        tokio::task::spawn_blocking(move || {
+            let mut staging = Staging::open(lease, tracker)?;
+            while let Some(Judged { page, bookmark, entries }) = pages.blocking_recv() {
+                staging.save(page, &gauge.wire.take_exchanges(), bookmark.as_ref())?;
+                rows += entries as u64;
+                gauge.set_rows(rows);
+            }
+            Ok(())
+        })
     }
 
     /// Where an id came both as a row and as a deletion, order proves nothing, so this asks for the row itself.
@@ -152,7 +176,7 @@ impl Run {
         while let Some(batches) =
             self.cancellable(async { answers.next().await.map(Result::<Vec<Batch>, _>::from_iter).transpose() }).await?
         {
-            let take = move |judge: &mut Judge| batches.iter().try_for_each(|batch| judge.take(batch, &[], None));
+            let take = move |judge: &mut Judge| batches.iter().try_for_each(|batch| judge.take(batch));
             judge = with_judge(judge, take).await?.0;
         }
         Ok(judge)
