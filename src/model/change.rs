@@ -91,12 +91,11 @@ impl Change {
     }
 
     pub fn differences<'a>(&'a self, tracker: &'a Tracker) -> impl Iterator<Item = Difference<'a>> {
-        let pairs = self.before().zip(self.after()).into_iter().flat_map(|(old, new)| old.cells().zip(new.cells()));
-        pairs.zip(&tracker.layout.columns).enumerate().filter(|(position, _)| self.differing.contains(*position)).map(
-            |(position, ((old, new), column))| {
-                let compared = tracker.compared.contains(position);
-                Difference { position, column, compared, old, new }
-            },
-        )
+        let cells = |row: Row<'a>| row.cells_at(self.differing.iter());
+        let pairs = self.before().zip(self.after()).into_iter().flat_map(move |(old, new)| cells(old).zip(cells(new)));
+        pairs.zip(self.differing.iter()).filter_map(|((old, new), position)| {
+            let (column, compared) = (tracker.layout.columns.get(position)?, tracker.compared.contains(position));
+            Some(Difference { position, column, compared, old, new })
+        })
     }
 }

@@ -127,6 +127,12 @@ impl<'a> Row<'a> {
         self.cell_texts().map(Cell::read)
     }
 
+    /// The cells of some columns, which must be in ascending order. The others are not decoded.
+    pub fn cells_at(self, columns: impl Iterator<Item = usize>) -> impl Iterator<Item = Cell<'a>> {
+        let (mut texts, mut next) = (self.cell_texts(), 0);
+        columns.map_while(move |column| texts.nth(column - std::mem::replace(&mut next, column + 1)).map(Cell::read))
+    }
+
     /// The values alone, which is quicker than [`Row::cells`].
     pub fn values(self) -> impl Iterator<Item = Value<'a>> {
         self.cell_texts().map(|text| Value::from_json(split(text, PART_SEPARATOR).next().unwrap_or_default()))

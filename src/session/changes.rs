@@ -7,6 +7,8 @@ use crate::model::{Change, ColumnSet, Fetch, History, RowKey, Stored, Verdict, V
 
 /// How much is gathered under one lock before it is handed on.
 const CHUNK_BYTES: usize = 1 << 20;
+/// Earlier copies are read in no order, and in SQLite's usual cache they would push out the pages that lead to them.
+const LOOK_BACK_PAGES: u32 = 800;
 
 /// Wrap a run of reads in [`Session::reading`].
 pub struct ChangeReader<'s> {
@@ -73,6 +75,7 @@ impl Session {
         wanted: impl Fn(&Verdict<'_>) -> bool,
         mut visit: impl FnMut(Change) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.connection.pragma_update(None, "cache_size", LOOK_BACK_PAGES).map_err(SessionError::from)?;
         let mut reader = self.changes(history)?;
         for page in self.verdict_pages(&history.tracker, &fetch.versions) {
             let page = page?;
