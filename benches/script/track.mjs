@@ -6,7 +6,8 @@ const { serverUrl, collection, key, compared, ignored, pageSize } = JSON.parse(p
 const api = new DynamicsWebApi({ serverUrl, dataApi: { version: "9.2" }, onTokenRefresh: async () => "token" });
 const request = {
   collection,
-  select: [key, ...compared, ...ignored],
+  // The library turns a long URL into a $batch. Without $select, a wide table sends the same columns.
+  select: compared.length < 100 ? [key, ...compared, ...ignored] : undefined,
   trackChanges: true,
   maxPageSize: pageSize,
   includeAnnotations: "OData.Community.Display.V1.FormattedValue,Microsoft.Dynamics.CRM.lookuplogicalname",
