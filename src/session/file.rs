@@ -1,6 +1,7 @@
 //! Creating, opening and copying a session file.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -193,6 +194,9 @@ fn write_whole(target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<
         Ok(tempfile::Builder::new().prefix(".dvdelta-").tempfile_in(folder)?.into_temp_path())
     };
     let draft = draft().map_err(SessionError::io(target))?;
+    if cfg!(windows) {
+        keep_to_owner(&draft);
+    }
     fill(&draft)?;
     // A log left by an earlier file of this name would be replayed into the new one.
     if !target.exists() {
@@ -201,4 +205,18 @@ fn write_whole(target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<
     let reserved = fs::metadata(target).is_ok_and(|file| file.len() == 0);
     let placed = if reserved { draft.persist(target) } else { draft.persist_noclobber(target) };
     placed.map_err(|failure| SessionError::io(target)(failure.error))
+}
+
+/// On Windows a new file takes its folder's permissions. Some volumes have none to set, so failure is no error.
+fn keep_to_owner(file: &Path) {
+    let variables = ["SystemRoot", "USERDOMAIN", "USERNAME"].map(|name| std::env::var(name).ok());
+    let [Some(windows), Some(domain), Some(user)] = variables else { return };
+    let icacls = |arguments: &[&str]| {
+        let ran = Command::new(Path::new(&windows).join("System32/icacls.exe")).arg(file).args(arguments).output();
+        ran.is_ok_and(|ran| ran.status.success())
+    };
+    // The inherited rights go only once the user's own are in place.
+    if icacls(&["/grant:r", &format!(r"{domain}\{user}:F")]) {
+        icacls(&["/inheritance:r"]);
+    }
 }
