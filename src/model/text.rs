@@ -98,7 +98,7 @@ pub fn interval(typed: &str) -> Result<Duration, &'static str> {
 
 /// A bar of up to `cells`. Anything above zero gets at least one.
 pub fn bar(count: u64, of: u64, cells: u64) -> String {
-    "█".repeat((count * cells).div_ceil(of.max(1)).min(cells) as usize)
+    "■".repeat((count * cells).div_ceil(of.max(1)).min(cells) as usize)
 }
 
 pub fn size(bytes: u64) -> String {

@@ -156,6 +156,7 @@ impl App {
                 self.home.selected().map(|_| "")
             }
             Screen::Columns if action == Action::Confirm => self.columns.as_ref()?.confirm_hint(),
+            Screen::Explorer if action == Action::Experiments && !self.is_in_demo() => Some("new demo"),
             Screen::Explorer => self.explorer.as_ref()?.hint_for(action),
             _ => None,
         }

@@ -121,7 +121,13 @@ fn draw_fetches(tab: &mut Tab, canvas: &mut Canvas<'_, '_>, area: Rect, zone: &T
         spans.push(Span::raw(word));
         spans.extend((wide && fetch.kind == FetchKind::Baseline).then(|| Span::raw(format!(", {}", fetch.outcome()))));
         spans.extend(marks(theme, &fetch.counts, true));
-        spans.extend(fetch.note.as_ref().map(|note| Span::styled(format!(" {}", text::clip(note, 40)), theme.muted())));
+        spans.extend(
+            fetch
+                .note
+                .as_ref()
+                .filter(|_| wide)
+                .map(|note| Span::styled(format!(" {}", text::clip(note, 40)), theme.muted())),
+        );
         super::draw_detail::clipped(spans, usize::from(inside.width).saturating_sub(2))
     });
 }

@@ -84,7 +84,11 @@ impl InsightsView {
             room = room.saturating_sub(height);
             canvas.line(inside, Span::styled("•", theme.accent()));
             let mut indented = inside.inner(Margin::new(2, 0));
-            canvas.paragraph(&mut indented, Line::styled(finding, Style::new().bold()), u16::MAX);
+            canvas.paragraph(
+                &mut indented,
+                Line::styled(finding, if rank == 0 { Style::new().bold() } else { Style::new() }),
+                u16::MAX,
+            );
             (inside.y, inside.height) = (indented.y, indented.height);
         }
         if self.shares.len() > 1 {

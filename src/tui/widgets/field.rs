@@ -3,6 +3,7 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use itertools::Itertools;
 use ratatui::layout::Rect;
+use ratatui::style::Stylize;
 use ratatui::text::Span;
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
@@ -97,6 +98,8 @@ impl Field {
         }
         let span = match shown[start..].iter().collect::<String>() {
             _ if shown.is_empty() => Span::styled(text::clip(placeholder, area.width.into()), canvas.theme.muted()),
+            // Like a selection, which typing replaces too.
+            visible if self.suggested && focused => Span::raw(text::clip(&visible, area.width.into())).reversed(),
             visible => Span::raw(text::clip(&visible, area.width.into())),
         };
         canvas.line(area, span);
