@@ -9,7 +9,7 @@ mod json;
 mod listing;
 mod meter;
 mod printer;
-mod readers;
+mod read_ahead;
 mod report;
 mod source;
 mod walk;

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use super::readers::Readers;
+use super::read_ahead::ReadAhead;
 use super::{Meter, Part, Result, Source};
 use crate::insight::{Explainer, Reason};
 use crate::model::{Change, Counts, Fetch, Kind, Row, Tracker, Version, text};
@@ -62,21 +62,21 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// Other threads read the rows while this one looks for cascades and then writes.
+    /// Another thread reads the rows while this one looks for cascades and then writes.
     fn changes(&mut self) -> Result<()> {
         let (source, fetches) = (self.source, self.source.fetches()?);
         if !self.sink.takes_rows() {
             return fetches.iter().try_for_each(|fetch| self.heading(fetch, fetch.title(), fetch.outcome()));
         }
         thread::scope(|scope| {
-            let readers = Readers::start(scope, self.session.path(), source, &fetches);
+            let ahead = ReadAhead::start(scope, self.session.path(), source, &fetches);
             for fetch in &fetches {
                 self.heading(fetch, fetch.title(), fetch.outcome())?;
                 let explainer = match source.part.kinds().contains(Kind::Unchanged) {
                     true => Explainer::new(self.session, &source.history, fetch)?,
                     false => Explainer::quick(),
                 };
-                readers.next_fetch().try_for_each(|change| self.change(&explainer, &change?))?;
+                ahead.next_fetch(|change| self.change(&explainer, change))?;
             }
             Ok(())
         })

@@ -31,6 +31,8 @@ impl ColumnSet {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..self.0.len() * 8).filter(|column| self.contains(*column))
+        let occupied = self.0.iter().enumerate().filter(|(_, byte)| **byte != 0);
+        occupied
+            .flat_map(|(index, byte)| (0..8).filter(move |bit| byte & (1 << bit) != 0).map(move |bit| index * 8 + bit))
     }
 }

@@ -12,6 +12,9 @@ use uuid::Uuid;
 use super::{Column, ColumnSet, Layout, Table, TableKind, Value, same_value};
 
 const CELL_SEPARATOR: u8 = 0x1e;
+const REPLACED_SEPARATOR: u8 = 0x1c;
+/// Past this, looking the earlier row up costs less than storing its cells twice.
+const REPLACED_BYTES: usize = 2048;
 const PART_SEPARATOR: u8 = 0x1f;
 const ID_LENGTH: usize = 36;
 
@@ -143,6 +146,20 @@ impl<'a> Row<'a> {
         self.cell_texts().nth(column).map(Cell::read).unwrap_or_default()
     }
 
+    /// What to store after a newer row: `FS cell RS cell…`, this row's cells in the columns that differ. It spares
+    /// an export one scattered read for each change. Empty where there are none, or where they are long.
+    pub fn replaced_cells(self, differing: &ColumnSet) -> String {
+        let mut replaced = String::new();
+        for (_, cell) in self.cell_texts().enumerate().filter(|(position, _)| differing.contains(*position)) {
+            if replaced.len() + cell.len() > REPLACED_BYTES {
+                return String::new();
+            }
+            replaced.push(if replaced.is_empty() { REPLACED_SEPARATOR } else { CELL_SEPARATOR }.into());
+            replaced.push_str(cell);
+        }
+        replaced
+    }
+
     /// The columns in which `newer` has another value.
     pub fn differing(self, newer: Row<'_>, layout: &Layout) -> ColumnSet {
         let mut differing = ColumnSet::empty(layout.columns.len());
@@ -174,8 +191,23 @@ impl<'a> Stored<'a> {
             Some((id, rest)) if Self::is_deletion(text.as_bytes()) => {
                 Self::Deletion { id, last_known: rest[1..].parse().ok().map(Version) }
             }
-            _ => Self::Row(Row(text)),
+            _ => Self::Row(Row(split(text, REPLACED_SEPARATOR).next().unwrap_or_default())),
         }
+    }
+
+    /// The text of the earlier row as far as [`Row::replaced_cells`] kept it: its other cells are null.
+    pub fn replaced_row(text: &str, differing: &ColumnSet) -> Option<String> {
+        let (row, replaced) = text.split_at(memchr::memrchr(REPLACED_SEPARATOR, text.as_bytes())?);
+        let mut earlier = String::with_capacity(ID_LENGTH + replaced.len() + differing.as_bytes().len() * 8 + 1);
+        earlier.push_str(Row(row).id());
+        // The etag's place comes before the first column's.
+        let mut separators = 0;
+        for (position, cell) in differing.iter().zip(split(&replaced[1..], CELL_SEPARATOR)) {
+            earlier.extend(std::iter::repeat_n(char::from(CELL_SEPARATOR), position + 2 - separators));
+            earlier.push_str(cell);
+            separators = position + 2;
+        }
+        Some(earlier)
     }
 
     pub fn is_deletion(text: &[u8]) -> bool {

@@ -7,8 +7,6 @@ use crate::model::{Change, ColumnSet, Fetch, History, RowKey, Stored, Verdict, V
 
 /// How much is gathered under one lock before it is handed on.
 const CHUNK_BYTES: usize = 1 << 20;
-/// Earlier copies are read in no order, and in SQLite's usual cache they would push out the pages that lead to them.
-const LOOK_BACK_PAGES: u32 = 800;
 
 /// Wrap a run of reads in [`Session::reading`].
 pub struct ChangeReader<'s> {
@@ -20,25 +18,28 @@ pub struct ChangeReader<'s> {
 
 impl ChangeReader<'_> {
     pub fn read(&mut self, verdict: &Verdict<'_>) -> Result<Change> {
+        self.read_with(verdict, false)
+    }
+
+    /// Gives `before` only as far as it differs, which mostly saves the one random read.
+    pub fn read_briefly(&mut self, verdict: &Verdict<'_>) -> Result<Change> {
         self.read_with(verdict, true)
     }
 
-    /// Leaves `before` out where the verdict says that no value differs. That saves the one random read.
-    pub fn read_briefly(&mut self, verdict: &Verdict<'_>) -> Result<Change> {
-        self.read_with(verdict, verdict.differs_anywhere())
-    }
-
-    fn read_with(&mut self, verdict: &Verdict<'_>, look_back: bool) -> Result<Change> {
+    fn read_with(&mut self, verdict: &Verdict<'_>, briefly: bool) -> Result<Change> {
         let History { tracker, .. } = self.history;
-        let stored = self.arrived.get(verdict.version)?;
+        let text = self.arrived.text(verdict.version)?;
+        let (stored, differing) = (Stored::read(text), ColumnSet::from_bytes(verdict.differing));
         let id = Uuid::try_parse(stored.id()).map_err(|_| SessionError::damaged("a row has no id"))?;
         let (after, last_known) = match stored {
             Stored::Row(row) => (Some(row.as_text().to_owned()), verdict.earlier_copy()),
             Stored::Deletion { last_known, .. } => (None, last_known),
         };
         let before = match last_known {
-            Some(version) if look_back || after.is_none() => Some(self.earlier.row(version)?.as_text().to_owned()),
-            _ => None,
+            Some(_) if briefly && after.is_some() && differing.is_empty() => None,
+            Some(_) if briefly && let Some(earlier) = Stored::replaced_row(text, &differing) => Some(earlier),
+            Some(version) => Some(self.earlier.row(version)?.as_text().to_owned()),
+            None => None,
         };
         let fetch =
             self.history.fetch_of(verdict.version).ok_or_else(|| SessionError::damaged("a fetch is missing"))?;
@@ -51,7 +52,7 @@ impl ChangeReader<'_> {
             before,
             before_fetch: last_known.and_then(|version| self.history.fetch_of(version)).map(|fetch| fetch.number),
             after,
-            differing: ColumnSet::from_bytes(verdict.differing),
+            differing,
             repeats: verdict.repeats,
             missed: verdict.is_missed(fetch.kind),
             already_read: verdict.already_read,
@@ -75,7 +76,6 @@ impl Session {
         wanted: impl Fn(&Verdict<'_>) -> bool,
         mut visit: impl FnMut(Change) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.connection.pragma_update(None, "cache_size", LOOK_BACK_PAGES).map_err(SessionError::from)?;
         let mut reader = self.changes(history)?;
         for page in self.verdict_pages(&history.tracker, &fetch.versions) {
             let page = page?;

@@ -33,11 +33,12 @@ impl BlockWriter {
         Self { open, open_from: first, room: UNPACKED_BYTES, table: CompressTable::default(), scratch, closed }
     }
 
-    pub fn push(&mut self, text: &str) {
-        while !self.open.is_empty() && self.open.len() + text.len() > self.room {
+    pub fn push(&mut self, text: &[&str]) {
+        let length: usize = text.iter().map(|piece| piece.len()).sum();
+        while !self.open.is_empty() && self.open.len() + length > self.room {
             self.close_block();
         }
-        self.open.extend_from_slice(text.as_bytes());
+        text.iter().for_each(|piece| self.open.extend_from_slice(piece.as_bytes()));
         self.open.push(ROW_SEPARATOR);
     }
 
@@ -135,6 +136,10 @@ pub struct RowReader<'s> {
 
 impl RowReader<'_> {
     pub fn get(&mut self, version: Version) -> Result<Stored<'_>> {
+        self.text(version).map(Stored::read)
+    }
+
+    pub(super) fn text(&mut self, version: Version) -> Result<&str> {
         if !self.block.holds(version) {
             let mut rows = self.query.query((slot(self.tracker, Version(0)), slot(self.tracker, version)))?;
             if let Some(row) = rows.next()? {
@@ -145,7 +150,7 @@ impl RowReader<'_> {
         if !self.block.holds(version) {
             return Err(SessionError::damaged("a row is missing"));
         }
-        self.block.text(version).map(Stored::read)
+        self.block.text(version)
     }
 
     /// A version that is known not to be a deletion.

@@ -35,7 +35,8 @@ impl StagedPage {
         self.next
     }
 
-    pub fn push(&mut self, key: RowKey, text: &str, verdict: &Verdict<'_>, presence: Presence) -> Result<()> {
+    /// `text` is in pieces, to be stored as one.
+    pub fn push(&mut self, key: RowKey, text: &[&str], verdict: &Verdict<'_>, presence: Presence) -> Result<()> {
         let version = self.next;
         self.next = Version(version.0.checked_add(1).ok_or(SessionError::Exhausted)?);
         self.blocks.push(text);

@@ -16,11 +16,20 @@ pub struct Assessment {
     pub identical: bool,
     /// Empty unless there was a row to compare with.
     pub differing: ColumnSet,
+    /// See [`Row::replaced_cells`].
+    pub replaced: String,
 }
 
 impl Assessment {
     pub fn unknown() -> Self {
-        Self { head: None, last_known: None, etag: Etag::Absent, identical: false, differing: ColumnSet::default() }
+        Self {
+            head: None,
+            last_known: None,
+            etag: Etag::Absent,
+            identical: false,
+            differing: ColumnSet::default(),
+            replaced: String::new(),
+        }
     }
 
     pub fn live_version(&self) -> Option<Version> {
@@ -68,6 +77,7 @@ fn compare(rows: &mut RowReader<'_>, tracker: &Tracker, head: Head, arrived: Opt
             assessment.etag = Etag::between(old, new);
             if !assessment.identical {
                 assessment.differing = old.differing(new, &tracker.layout);
+                assessment.replaced = old.replaced_cells(&assessment.differing);
             }
         }
         (Stored::Row(_), None) => {}

@@ -159,8 +159,11 @@ impl Judge {
             (None, None, None) => (Arrival::DeletedNeverSeen, is_feed),
         };
         let was_read_ahead = |version| match found.etag {
-            Etag::Same => last.is_some_and(|last| version >= last.read_ahead_from),
-            Etag::Absent => self.due_again.contains(version),
+            // An F&O row's etag, if it has one, may stay the same through an edit to a joined table.
+            Etag::Same if !self.staging.history().tracker.layout.table.may_lack_etags() => {
+                last.is_some_and(|last| version >= last.read_ahead_from)
+            }
+            Etag::Same | Etag::Absent => self.due_again.contains(version),
             Etag::Moved => false,
         };
         let verdict = Verdict {
@@ -171,13 +174,13 @@ impl Judge {
             ..Verdict::new(page.next_version(), found.head.map(|head| head.version), arrival)
         };
         if let Some(row) = entry.row {
-            return page.push(entry.key, row.as_text(), &verdict, Presence::Live);
+            return page.push(entry.key, &[row.as_text(), &found.replaced], &verdict, Presence::Live);
         }
         self.may_be_unsettled = true;
         // Outside the feed, the row's other copy may have been passed over as identical.
         let doubtful = (doubtful || !is_feed) && live.is_some() && self.settled_from.is_none();
         let presence = if doubtful { Presence::Doubtful } else { Presence::Deleted };
-        page.push(entry.key, &Stored::deletion_text(entry.key.id, found.last_known), &verdict, presence)
+        page.push(entry.key, &[&Stored::deletion_text(entry.key.id, found.last_known)], &verdict, presence)
     }
 
     /// No time after the read began may move a poll on. An import can set one, and a row that is read early can be
@@ -239,7 +242,7 @@ impl Judge {
             for head in missing {
                 let verdict = Verdict::new(page.next_version(), Some(head.version), arrival);
                 let text = Stored::deletion_text(head.key.id, Some(head.version));
-                page.push(head.key, &text, &verdict, Presence::Deleted)?;
+                page.push(head.key, &[&text], &verdict, Presence::Deleted)?;
             }
             self.staging.save(page, &[], None)?;
         }

@@ -102,7 +102,7 @@ impl MadeUp {
                     ..Verdict::new(page.next_version(), previous, arrival)
                 };
                 let text = batch.entries().next().unwrap().row.unwrap().as_text();
-                page.push(key, text, &verdict, Presence::Live).unwrap();
+                page.push(key, &[text], &verdict, Presence::Live).unwrap();
             }
             staging.save(page, &[], None).unwrap();
         }

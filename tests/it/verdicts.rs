@@ -264,3 +264,16 @@ async fn each_tracker_of_a_table_has_its_own_name_and_numbers() {
     assert_eq!(second.tracker.name, "account-2");
     assert_eq!((rig.fetch("account-2").await.number, rig.fetch("account").await.number), (1, 2));
 }
+
+#[tokio::test]
+async fn an_fno_row_whose_etag_outlasts_a_cascade_is_not_blamed_on_a_long_baseline() {
+    let rig = Rig::new();
+    rig.service.set_quirks(Quirks { etag_on_operations_rows: true, ..Quirks::default() });
+    let history = rig.start(Start::new(CUSTOMERS, &["mserp_name"]).pages_of(2)).await;
+    let first = rig.session().change(&history, dvdelta::model::Version::FIRST).unwrap();
+    let row = dvdelta::export::row_json(&history.tracker.layout, first.after().unwrap());
+    let page = format!(r#"{{"value":[{row}],"@odata.deltaLink":"{}"}}"#, history.delta_link().unwrap());
+    rig.service.inject(dvdelta::demo::Fault::status(200, &page));
+    let changes = rig.fetch_changes(CUSTOMERS).await;
+    assert_eq!((verdicts(&changes), changes[0].already_read), (vec!["unchanged same-version".to_owned()], false));
+}
