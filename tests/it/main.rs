@@ -9,6 +9,7 @@ mod export;
 mod export_report;
 mod faults;
 mod field_cases;
+mod format;
 mod insight_audit;
 mod insight_made_up;
 mod insight_net;
