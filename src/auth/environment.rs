@@ -202,7 +202,8 @@ impl AddressError {
 impl Hinted for AddressError {
     fn hint(&self) -> String {
         match self {
-            Self::Empty | Self::Malformed => "Enter an address such as contoso.crm4.dynamics.com, or paste a link to any row.",
+            Self::Empty | Self::Malformed => "Enter an address such as contoso.crm4.dynamics.com, or paste a \
+                link to any row.",
             Self::Credentials => "Enter the environment's host alone, such as contoso.crm4.dynamics.com.",
             Self::Unencrypted => "Start the address with https://.",
             Self::FinanceAndOperations => {

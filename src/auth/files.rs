@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
-/// Excludes other writers of `path` until the result is dropped. The lock is on a neighbour, as `replace` swaps the file.
+/// Excludes other writers of `path` until the result is dropped. The lock is on a neighbour, as `replace` swaps the
+/// file.
 pub(super) fn lock(path: &Path) -> io::Result<File> {
     fs::create_dir_all(folder_of(path))?;
     let lock = File::options().create(true).write(true).truncate(false).open(path.with_extension("lock"))?;

@@ -45,7 +45,8 @@ const CODES: &[(&[u32], &str, &str)] = &[
     (&[50011], "The app registration lacks dvdelta's redirect URI.",
         "Add http://localhost under Authentication > Mobile and desktop applications."),
     (&[7000218], "The app is registered as a confidential client.",
-        "Allow public client flows, and move http://localhost from the Web platform to Mobile and desktop applications."),
+        "Allow public client flows, and move http://localhost from the Web platform to Mobile and \
+         desktop applications."),
     (&[700025], "The app is a public client, which takes no secret.", "Remove the secret and use the browser method."),
     (&[500011], "The tenant does not know this environment.", "Check the address, the tenant setting and the cloud."),
     (&[90002], "There is no such tenant.", "Check the tenant setting and the cloud."),

@@ -205,7 +205,8 @@ impl Environment {
         table.oldest_first().into_iter().filter(is_joined).collect()
     }
 
-    /// Writes a joined table's row. An entity's version covers all its sources, so each row joined to it gets a new one.
+    /// Writes a joined table's row. An entity's version covers all its sources, so each row joined to it gets a new
+    /// one.
     pub fn update_joined(&mut self, name: &str, join: &str, joined_key: &str, text: String) -> Vec<Key> {
         if let Some(join) = self.table_mut(name).definition.joins.get_mut(join) {
             join.rows.insert(joined_key.to_owned(), text);

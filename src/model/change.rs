@@ -13,7 +13,8 @@ pub struct Change {
     pub id: Uuid,
     pub kind: Kind,
     pub detail: Option<Detail>,
-    /// The text of the last known [`Row`] before this fetch. In a bulk read, only the cells that differ are sure to be in it.
+    /// The text of the last known [`Row`] before this fetch. In a bulk read, only the cells that differ are sure to be
+    /// in it.
     pub before: Option<String>,
     /// The fetch that stored `before`.
     pub before_fetch: Option<u32>,

@@ -100,7 +100,8 @@ impl Session {
         Ok(())
     }
 
-    /// Stops fetching and comparing the columns with these names, which the table has lost. Other names are passed over.
+    /// Stops fetching and comparing the columns with these names, which the table has lost. Other names are passed
+    /// over.
     pub fn drop_columns(&self, id: TrackerId, dropped: &[String]) -> Result<()> {
         if dropped.is_empty() {
             return Ok(());

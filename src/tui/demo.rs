@@ -68,13 +68,18 @@ impl App {
                 experiment.expect()
             ))
         };
-        let messages = Choice::new("Import the environment's Service Bus messages", Self::import_demo_messages)
-            .noting("Attaches a message for each write so far to its row. F&O tables send none. Expect: row history shows who wrote which columns.");
+        let messages = Choice::new("Import the environment's Service Bus messages", Self::import_demo_messages).noting(
+            "Attaches a message for each write so far to its row. F&O tables send none. Expect: row \
+                history shows who wrote which columns.",
+        );
         let token = Choice::new("Start from an integration's token", |app| {
             app.pick_table();
             app.ask_for_token();
         });
-        let token = token.noting("Tracks a table from a token that was issued before the demo began. Expect: the next fetch lists what that integration would receive.");
+        let token = token.noting(
+            "Tracks a table from a token that was issued before the demo began. Expect: \
+            the next fetch lists what that integration would receive.",
+        );
         let choices = Experiment::ALL.iter().map(choice).chain([messages, token]).collect();
         self.open(Menu::new(
             "Experiments",

@@ -29,7 +29,8 @@ impl Reply {
 
     pub fn html(status: u16, title: &str, text: &str) -> Self {
         let body = format!(
-            "<!DOCTYPE html>\r\n<html><head><title>{title}</title></head><body><h2>{title}</h2><p>{text}</p></body></html>"
+            "<!DOCTYPE \
+             html>\r\n<html><head><title>{title}</title></head><body><h2>{title}</h2><p>{text}</p></body></html>"
         );
         Self { status, content_type: "text/html", headers: Vec::new(), body }
     }

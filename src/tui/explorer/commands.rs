@@ -278,7 +278,8 @@ impl App {
             return;
         };
         let suggestion = format!("{} {latest}", if selected < latest { selected } else { 0 });
-        let intro = "Two fetch numbers. The list then shows how the later snapshot differs from the earlier. 0 is the baseline.";
+        let intro = "Two fetch numbers. The list then shows how the later snapshot differs from the earlier. 0 \
+            is the baseline.";
         self.open(Prompt::new("Net difference", intro, Field::suggesting(suggestion), move |app, typed| {
             let numbers = typed.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse::<u32>().ok());
             let pair = numbers.sorted().collect_tuple().filter(|(from, to)| from < to && *to <= latest);

@@ -145,7 +145,8 @@ impl App {
 
     fn offer_environments(&mut self, mut found: Vec<Instance>) {
         if found.is_empty() {
-            let hint = "As a guest, enter the customer's domain as the tenant. A delegated admin is never listed: type the address.";
+            let hint = "As a guest, enter the customer's domain as the tenant. A delegated admin is never \
+                listed: type the address.";
             return self.complain(Problem::new("Discovery lists no environment for this account.", hint));
         }
         // A maker-portal link names no host, but it does name the environment's id.

@@ -191,7 +191,8 @@ impl Connect {
             Input::ClientId => (
                 "Client id",
                 "",
-                "Microsoft's sample id is meant for development. For regular use, register your own app: docs/sign-in.md has the steps.",
+                "Microsoft's sample id is meant for development. For regular use, register your own app: \
+                 docs/sign-in.md has the steps.",
             ),
             Input::Certificate => (
                 "Certificate",

@@ -168,7 +168,8 @@ impl App {
     }
 
     pub(in crate::tui) fn ask_for_token(&mut self) {
-        let intro = "Paste an integration's delta link, $deltatoken or SDK DataToken. No rows are read, and the next fetch shows what that integration would receive.";
+        let intro = "Paste an integration's delta link, $deltatoken or SDK DataToken. No rows are read, and the \
+            next fetch shows what that integration would receive.";
         let suggestion = self.demo().map(|demo| demo.early_token.clone());
         self.open(Prompt::new(
             "Start from a token",

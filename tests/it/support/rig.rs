@@ -153,7 +153,13 @@ impl Rig {
         let (session, history) = (self.session(), self.history(tracker));
         let verdicts = session.verdicts(&history.tracker, history.fetch(fetch).unwrap()).unwrap();
         let mut reader = session.changes(&history).unwrap();
-        verdicts.changes().map(|verdict| reader.read(&verdict).unwrap()).collect()
+        let read_both_ways = |verdict| {
+            let (whole, brief) = (reader.read(&verdict).unwrap(), reader.read_briefly(&verdict).unwrap());
+            let cells = |change: &Change| format!("{:?}", change.differences(&history.tracker).collect::<Vec<_>>());
+            assert_eq!(cells(&brief), cells(&whole), "a bulk read gives other differences");
+            whole
+        };
+        verdicts.changes().map(read_both_ways).collect()
     }
 
     pub async fn fetch_changes(&self, tracker: &str) -> Vec<Change> {
