@@ -54,10 +54,15 @@ fn export(Investigation { session, latest, .. }: &Investigation) {
     let ids = || latest.rows.iter().map(|row| id_of(*row).to_string());
     let write = |name: &str, target, check: &dyn Fn(&Path) -> bool| {
         let (run, path) = (session.run(&format!("export --fetch 2 --out {name}")), session.beside(name));
+        let copying = Instant::now();
+        fs::copy(&path, session.beside("copy")).unwrap();
+        let copying = Figure::Time(copying.elapsed());
+        fs::remove_file(session.beside("copy")).unwrap();
         assert!(check(&path), "{name} does not hold the fetch");
         let size = Figure::Bytes(fs::metadata(&path).unwrap().len());
         let what = format!("`export` of {} to {name}", changes(&latest.counts));
-        results::line(&what, Figure::Time(run.time), target, &format!("{size}; {}", results::peak_in_words(run.peak)));
+        let detail = format!("{size}, which takes {copying} to copy; {}", results::peak_in_words(run.peak));
+        results::line(&what, Figure::Time(run.time), target, &detail);
         fs::remove_file(path).unwrap();
     };
     write("changes.csv", EXPORT, &|path| {

@@ -85,7 +85,9 @@ fn navigate_during_a_fetch(terminal: &mut Terminal, investigation: &mut Investig
         press(DOWN, &on_row(latest, 1))?;
         off_and_on.iter().try_for_each(|(key, list)| press(key, &|screen| screen.contains(list)))
     });
-    terminal.until(|screen| screen.contains(&format!("~ {} updated", grouped(next.counts.updated))));
+    // The fetch can end while a kind is toggled off.
+    let updated = ["updated", "hidden"].map(|word| format!(" {} {word}", grouped(next.counts.updated)));
+    terminal.until(|screen| updated.iter().any(|count| screen.contains(count)));
     results::slowest("All three during a fetch of as many changes", times, Target::KEY_PRESS);
 }
 
