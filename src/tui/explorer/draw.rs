@@ -24,7 +24,13 @@ pub fn draw(explorer: &mut Explorer, canvas: &mut Canvas<'_, '_>, mut area: Rect
             Pane::Detail => explorer.draw_detail(canvas, area),
         };
     }
-    let fetches_width = if area.width >= 110 { 32 } else { 17 };
+    let fetches_width = if area.width >= 140 {
+        36
+    } else if area.width >= 110 {
+        32
+    } else {
+        17
+    };
     let [fetches, right] = Layout::horizontal([Constraint::Length(fetches_width), Constraint::Fill(1)]).areas(area);
     // A short list leaves its room to the detail pane.
     let list_height = (explorer.list.total().clamp(5, 1000) as u16 + 3 + u16::from(explorer.shows_filter()))
