@@ -1,7 +1,5 @@
 //! Cascades: the demo's cases, and how often seeded ones are found and false ones named.
 
-use std::time::Instant;
-
 use dvdelta::demo::{CUSTOMERS, Experiment, VENDORS};
 use dvdelta::insight::{Cascade, Insights, find_cascades};
 use dvdelta::model::Mode;
@@ -246,11 +244,12 @@ fn one_group_that_is_nearly_the_whole_table_is_named() {
     assert_eq!(named.iter().map(Cascade::short).collect_vec(), ["likely cascade: c3 = value 0"]);
 }
 
-/// Several columns are unique to each row. Each fetch must yield exactly its planted groups.
-fn large_fetches(rows: u32, column_count: usize) {
+/// So wide that the sample holds only some of the unchanged rows. Each fetch must yield exactly its planted groups.
+#[test]
+fn counts_are_exact_when_candidates_come_from_a_sample() {
     let more = [Spread::Unique, Spread::Even(5), Spread::Skewed(5000), Spread::Even(100_000)].into_iter().cycle();
-    let columns = COLUMNS.into_iter().chain(more).take(column_count).collect_vec();
-    let mut table = MadeUp::new(rows, &columns, &mut Rng::with_seed(2));
+    let columns = COLUMNS.into_iter().chain(more).take(200).collect_vec();
+    let mut table = MadeUp::new(3000, &columns, &mut Rng::with_seed(2));
     type Returns = fn(usize, &[u32]) -> bool;
     let fetches: [(&str, Returns, usize); 5] = [
         ("one small group", |_, row| row[SMALL] == 7, 1),
@@ -262,27 +261,13 @@ fn large_fetches(rows: u32, column_count: usize) {
     for (name, returns, groups) in fetches {
         let returned = table.rows.iter().enumerate().filter(|(number, row)| returns(*number, row));
         let history = table.fetch(&returned.map(|(number, _)| (number, false)).collect_vec());
-        let (fetch, started) = (history.latest().unwrap(), Instant::now());
+        let fetch = history.latest().unwrap();
         let named = find_cascades(&table.session, &history, fetch).unwrap();
-        let cascades_took = started.elapsed();
         let insights =
             Insights::gather(&table.session, std::slice::from_ref(&history), Some(fetch.number), &Default::default())
                 .unwrap();
-        println!("{name}: cascades {cascades_took:.2?}, insights {:.2?}", started.elapsed() - cascades_took);
         assert_eq!((named.len(), &insights.cascades), (groups, &named), "{name}");
         let explained: u64 = named.iter().map(|cascade| cascade.total).sum();
         assert_eq!(explained, if groups == 0 { 0 } else { fetch.counts.unchanged }, "{name}");
     }
-}
-
-/// So wide that the sample holds only some of the unchanged rows.
-#[test]
-fn counts_are_exact_when_candidates_come_from_a_sample() {
-    large_fetches(3000, 200);
-}
-
-#[test]
-#[ignore = "prints timings; run it with --release"]
-fn a_million_rows() {
-    large_fetches(1_000_000, 20);
 }
