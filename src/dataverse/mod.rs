@@ -20,7 +20,7 @@ pub use cache::TableCache;
 pub use client::Client;
 pub use connect::{Connection, Connector};
 pub use error::DataverseError;
-pub use page::{Page, PageParser};
+pub use page::{Page, PageParser, cell_properties};
 pub use pages::{MAX_PAGE_SIZE, Pages, default_page_size};
 pub use query::{Query, Reading, curl_command};
 pub use refusal::{Reason, Refusal};

@@ -8,13 +8,19 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Seq
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use crate::model::{Batch, Cell, Layout, RowKey, Value};
+use crate::model::{Batch, Cell, Column, Layout, RowKey, Value};
 
 pub(super) const LABEL: &str = "OData.Community.Display.V1.FormattedValue";
 pub(super) const LOOKUP_TABLE: &str = "Microsoft.Dynamics.CRM.lookuplogicalname";
 /// Dataverse sends at most 5,000.
 const MAX_ROWS: usize = 100_000;
 const MAX_NESTING: usize = 64;
+
+/// The names under which a row carries a column's value, its label and a lookup's table.
+pub fn cell_properties(column: &Column) -> [String; 3] {
+    let name = &column.property;
+    [name.clone(), format!("{name}@{LABEL}"), format!("{name}@{LOOKUP_TABLE}")]
+}
 
 #[derive(Debug, Default)]
 pub struct Page {
@@ -61,10 +67,7 @@ impl PageParser {
         ];
         let mut slots: HashMap<_, _> = control.into_iter().map(|(name, slot)| (name.to_owned(), slot)).collect();
         for (position, column) in layout.columns.iter().enumerate().filter(|(_, column)| !column.dropped) {
-            let (name, slot) = (&column.property, COLUMNS + 3 * position);
-            slots.insert(name.clone(), slot);
-            slots.insert(format!("{name}@{LABEL}"), slot + 1);
-            slots.insert(format!("{name}@{LOOKUP_TABLE}"), slot + 2);
+            slots.extend(cell_properties(column).into_iter().zip(COLUMNS + 3 * position..));
         }
         Self {
             deleted_id: slots["id"],

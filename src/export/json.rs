@@ -4,10 +4,8 @@ use std::io::Write;
 
 use super::Result;
 use super::walk::{Entry, Sink};
+use crate::dataverse::cell_properties;
 use crate::model::{Cell, Change, Column, Difference, Layout, Row, Tracker};
-
-const LABEL: &str = "@OData.Community.Display.V1.FormattedValue";
-const LOOKUP_TABLE: &str = "@Microsoft.Dynamics.CRM.lookuplogicalname";
 
 /// One row as the Web API would return it.
 pub fn row_json(layout: &Layout, row: Row<'_>) -> String {
@@ -86,12 +84,12 @@ struct ColumnKeys {
 
 impl Keys {
     fn new(layout: &Layout) -> Self {
-        let key = |name: &str, annotation| format!("{}:", serde_json::Value::from(format!("{name}{annotation}")));
+        let key = |name: &str| format!("{}:", serde_json::Value::from(name));
         let column_keys = |column: &Column| {
-            let [value, label, table] = ["", LABEL, LOOKUP_TABLE].map(|end| format!(",{}", key(&column.property, end)));
+            let [value, label, table] = cell_properties(column).map(|name| format!(",{}", key(&name)));
             ColumnKeys { value, label, table, dropped: column.dropped }
         };
-        Self { id: key(&layout.table.key, ""), columns: layout.columns.iter().map(column_keys).collect() }
+        Self { id: key(&layout.table.key), columns: layout.columns.iter().map(column_keys).collect() }
     }
 }
 
