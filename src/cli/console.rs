@@ -1,7 +1,7 @@
 //! A command's dealings with its user: messages, progress and Ctrl+C.
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::time::Duration;
 
 use crossterm::cursor::MoveToColumn;
@@ -125,9 +125,9 @@ pub fn complain(subject: Option<&str>, problem: &Problem) {
     say(&format!("hint: {}{command}", problem.hint));
 }
 
-pub fn printer(listing: Listing) -> Printer<Stdout> {
+pub fn printer(listing: Listing) -> Printer<BufWriter<Stdout>> {
     let colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    Printer::new(listing, io::stdout(), colour)
+    Printer::new(listing, BufWriter::with_capacity(1 << 16, io::stdout()), colour)
 }
 
 pub fn printed(result: Result<(), ExportError>) -> Outcome {

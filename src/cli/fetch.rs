@@ -1,7 +1,7 @@
 //! `fetch`, `fetch --watch` and `resync`.
 
 use std::collections::HashSet;
-use std::io::Stdout;
+use std::io::{BufWriter, Stdout};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -22,7 +22,7 @@ pub struct Rounds<'a> {
     env: &'a Env,
     table: Option<&'a str>,
     session: Session,
-    printer: Printer<Stdout>,
+    printer: Printer<BufWriter<Stdout>>,
     kinds: KindSet,
     warned: HashSet<String>,
 }

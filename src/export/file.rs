@@ -3,14 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::mpsc;
-use std::thread;
 
 use super::csv::BYTE_ORDER_MARK;
+use super::write_behind::write_behind;
 use super::{ExportError, Listing, Meter, Printer, Result, Source, report, wording, xlsx};
 use crate::session::{Session, SessionError};
-
-const PIECES_AHEAD: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -110,31 +107,12 @@ fn write_listing(
     out: &mut BufWriter<&File>,
     meter: &Meter,
 ) -> Result<Exported> {
-    // The disk can take as long as the formatting, so it gets a thread of its own.
-    let (sender, pieces) = mpsc::sync_channel::<Vec<u8>>(PIECES_AHEAD);
-    thread::scope(|scope| {
-        let disk = scope.spawn(move || pieces.iter().try_for_each(|piece| out.write_all(&piece)));
-        let mut printer = Printer::new(listing, Handover(sender), false);
+    let rows = write_behind(out, |out| {
+        let mut printer = Printer::new(listing, out, false);
         printer.mixes_trackers = sources.len() > 1;
-        let rows = sources.iter().map(|source| printer.write(session, source, meter)).sum::<Result<u64>>();
-        let rows = rows.and_then(|rows| printer.flush().map(|()| rows));
-        drop(printer);
-        // The printer only learns that the disk's thread has gone, so that thread's error comes first.
-        disk.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(Exported { rows: rows?, notices: sources.iter().filter_map(wording::caution).collect() })
-    })
-}
-
-struct Handover(mpsc::SyncSender<Vec<u8>>);
-
-impl Write for Handover {
-    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
-        self.0.send(piece.to_vec()).map(|()| piece.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+        sources.iter().map(|source| printer.write(session, source, meter)).sum()
+    })?;
+    Ok(Exported { rows, notices: sources.iter().filter_map(wording::caution).collect() })
 }
 
 fn check_target(path: &Path, overwrite: bool) -> Result<()> {

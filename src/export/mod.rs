@@ -14,6 +14,7 @@ mod report;
 mod source;
 mod walk;
 mod wording;
+mod write_behind;
 mod xlsx;
 
 pub use error::ExportError;

@@ -1,7 +1,7 @@
 //! What the commands print on stdout.
 
 use std::collections::HashSet;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -32,7 +32,7 @@ pub enum Listing {
 #[derive(Debug)]
 pub struct Printer<W: Write> {
     listing: Listing,
-    out: BufWriter<W>,
+    out: W,
     colour: bool,
     pub(super) mixes_trackers: bool,
     csv_header: Option<Vec<String>>,
@@ -40,8 +40,8 @@ pub struct Printer<W: Write> {
 }
 
 impl<W: Write> Printer<W> {
+    /// `out` gets many small writes, so it should buffer them.
     pub fn new(listing: Listing, out: W, colour: bool) -> Self {
-        let out = BufWriter::with_capacity(1 << 16, out);
         Self { listing, out, colour, mixes_trackers: false, csv_header: None, cautions: HashSet::new() }
     }
 
@@ -77,7 +77,7 @@ impl<W: Write> Printer<W> {
         }
     }
 
-    pub(super) fn flush(&mut self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
         Ok(self.out.flush()?)
     }
 

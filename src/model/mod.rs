@@ -8,6 +8,7 @@ mod event;
 mod history;
 mod layout;
 pub mod names;
+mod pieces;
 mod row;
 mod table;
 pub mod text;

@@ -4,11 +4,13 @@
 //! these control characters, so nothing needs escaping, and a search can run over the text as it is.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
+use super::pieces::Pieces;
 use super::{Column, ColumnSet, Layout, Table, TableKind, Value, same_value};
 
 const CELL_SEPARATOR: u8 = 0x1e;
@@ -31,11 +33,26 @@ impl Version {
 }
 
 /// A row's identity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RowKey {
     pub id: Uuid,
     /// A digest of an elastic row's `partitionid`, else 0.
     pub partition: u64,
+}
+
+/// The order of the bytes. Comparing them as numbers is several times quicker.
+impl Ord for RowKey {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.id.as_u128(), self.partition).cmp(&(other.id.as_u128(), other.partition))
+    }
+}
+
+impl PartialOrd for RowKey {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl RowKey {
@@ -61,9 +78,14 @@ pub struct Cell<'a> {
 
 impl<'a> Cell<'a> {
     fn read(text: &'a str) -> Self {
-        let mut parts = split(text, PART_SEPARATOR).map(Value::from_json);
-        let mut next = || parts.next().unwrap_or_default();
-        Self { value: next(), label: next(), table: next() }
+        Self::take(&mut parts(text)).unwrap_or_default()
+    }
+
+    #[inline]
+    fn take(parts: &mut Pieces<'a>) -> Option<Self> {
+        let value = Value::from_json(parts.next()?);
+        let mut next = || parts.next_after(PART_SEPARATOR).map(Value::from_json).unwrap_or_default();
+        Some(Self { value, label: next(), table: next() })
     }
 
     /// The service's label, else the metadata's.
@@ -118,27 +140,24 @@ impl<'a> Row<'a> {
     }
 
     pub fn etag(self) -> Value<'a> {
-        Value::from_json(split(self.0, CELL_SEPARATOR).nth(1).unwrap_or_default())
+        Value::from_json(whole_cells(self.0).nth(1).unwrap_or_default())
     }
 
     fn cell_texts(self) -> impl Iterator<Item = &'a str> {
-        split(self.0, CELL_SEPARATOR).skip(2)
+        whole_cells(self.0).skip(2)
     }
 
     /// One for each column of the layout.
     pub fn cells(self) -> impl Iterator<Item = Cell<'a>> {
-        self.cell_texts().map(Cell::read)
+        let mut parts = parts(self.0);
+        let _id_and_etag = parts.nth(1);
+        std::iter::from_fn(move || Cell::take(&mut parts))
     }
 
     /// The cells of some columns, which must be in ascending order. The others are not decoded.
     pub fn cells_at(self, columns: impl Iterator<Item = usize>) -> impl Iterator<Item = Cell<'a>> {
         let (mut texts, mut next) = (self.cell_texts(), 0);
         columns.map_while(move |column| texts.nth(column - std::mem::replace(&mut next, column + 1)).map(Cell::read))
-    }
-
-    /// The values alone, which is quicker than [`Row::cells`].
-    pub fn values(self) -> impl Iterator<Item = Value<'a>> {
-        self.cell_texts().map(|text| Value::from_json(split(text, PART_SEPARATOR).next().unwrap_or_default()))
     }
 
     /// Walks the row up to that column, so use [`Row::cells`] for many.
@@ -191,7 +210,7 @@ impl<'a> Stored<'a> {
             Some((id, rest)) if Self::is_deletion(text.as_bytes()) => {
                 Self::Deletion { id, last_known: rest[1..].parse().ok().map(Version) }
             }
-            _ => Self::Row(Row(split(text, REPLACED_SEPARATOR).next().unwrap_or_default())),
+            _ => Self::Row(Row(memchr::memchr(REPLACED_SEPARATOR, text.as_bytes()).map_or(text, |end| &text[..end]))),
         }
     }
 
@@ -202,7 +221,7 @@ impl<'a> Stored<'a> {
         earlier.push_str(Row(row).id());
         // The etag's place comes before the first column's.
         let mut separators = 0;
-        for (position, cell) in differing.iter().zip(split(&replaced[1..], CELL_SEPARATOR)) {
+        for (position, cell) in differing.iter().zip(whole_cells(&replaced[1..])) {
             earlier.extend(std::iter::repeat_n(char::from(CELL_SEPARATOR), position + 2 - separators));
             earlier.push_str(cell);
             separators = position + 2;
@@ -233,12 +252,10 @@ pub fn rec_id(table: &Table, id: Uuid) -> Option<i64> {
     (table.kind == TableKind::FinanceAndOperations && second == 0 && third == 0).then(|| i64::from_le_bytes(*last))
 }
 
-/// Like `str::split`, whose set-up cost dominates on pieces this short.
-fn split(text: &str, separator: u8) -> impl Iterator<Item = &str> {
-    let mut start = 0;
-    memchr::memchr_iter(separator, text.as_bytes()).chain([text.len()]).map(move |end| {
-        let piece = &text[start..end];
-        start = end + 1;
-        piece
-    })
+fn whole_cells(text: &str) -> Pieces<'_> {
+    Pieces::new(text, [CELL_SEPARATOR; 2])
+}
+
+fn parts(text: &str) -> Pieces<'_> {
+    Pieces::new(text, [CELL_SEPARATOR, PART_SEPARATOR])
 }

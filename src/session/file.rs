@@ -146,6 +146,20 @@ impl Session {
         read()
     }
 
+    /// Reads two shares of some work at once, the second through `helper`, another connection to this file.
+    pub fn side_by_side<S: Send, T: Send>(
+        &self,
+        helper: &mut Self,
+        [first, second]: [S; 2],
+        read: impl Fn(&Self, S) -> Result<T> + Sync,
+    ) -> Result<[T; 2]> {
+        let read = &read;
+        std::thread::scope(|scope| {
+            let later = scope.spawn(move || read(helper, second));
+            Ok([read(self, first)?, later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?])
+        })
+    }
+
     /// Moves the write-ahead log into the file, so that the file alone can be copied or mailed.
     pub(super) fn checkpoint(&self) {
         // What was committed is safe in the log either way, and the last connection to close tries again.
@@ -176,6 +190,8 @@ fn connect(path: &Path, read_only: bool) -> rusqlite::Result<(Connection, u32)> 
     };
     // Until the file has proved to be a sound session, closing must not move a log that was lying beside it into it.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
+    // Otherwise SQLite plans some statements anew for each value that is bound to them.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.busy_timeout(WRITER_WAIT)?;
     connection.set_prepared_statement_cache_capacity(32);
     let application: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;

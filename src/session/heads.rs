@@ -39,6 +39,7 @@ fn key_bytes(key: RowKey) -> [u8; KEY_BYTES] {
     bytes
 }
 
+#[inline]
 fn decode(bytes: &[u8; HEAD_BYTES]) -> Head {
     fn take<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
         std::array::from_fn(|offset| bytes[start + offset])
@@ -50,14 +51,20 @@ fn decode(bytes: &[u8; HEAD_BYTES]) -> Head {
     }
 }
 
+fn encode(head: Head) -> [u8; HEAD_BYTES] {
+    let mut bytes = [head.presence as u8; HEAD_BYTES];
+    bytes[..KEY_BYTES].copy_from_slice(&key_bytes(head.key));
+    bytes[KEY_BYTES..HEAD_BYTES - 1].copy_from_slice(&head.version.0.to_le_bytes());
+    bytes
+}
+
+/// Where `key` is among sorted heads, or else where it belongs.
+fn find(heads: &[[u8; HEAD_BYTES]], key: RowKey) -> Result<usize, usize> {
+    heads.binary_search_by_key(&key, |head| decode(head).key)
+}
+
 pub(super) fn pack(heads: &[Head]) -> Vec<u8> {
-    let mut bucket = Vec::with_capacity(heads.len() * HEAD_BYTES + 2 * KEY_BYTES + 4);
-    for head in heads {
-        bucket.extend(key_bytes(head.key));
-        bucket.extend(head.version.0.to_le_bytes());
-        bucket.push(head.presence as u8);
-    }
-    bucket
+    heads.iter().copied().map(encode).collect_vec().into_flattened()
 }
 
 pub(super) fn unpack(bucket: &[u8]) -> Vec<Head> {
@@ -93,9 +100,8 @@ pub struct HeadReader<'s> {
 
 impl HeadReader<'_> {
     pub fn get(&mut self, key: RowKey) -> Result<Option<Head>> {
-        let wanted = key_bytes(key);
-        let heads = &self.covering(&wanted)?.heads;
-        Ok(heads.binary_search_by(|head| head[..KEY_BYTES].cmp(&wanted)).ok().map(|index| decode(&heads[index])))
+        let heads = &self.covering(&key_bytes(key))?.heads;
+        Ok(find(heads, key).ok().map(|index| decode(&heads[index])))
     }
 
     fn covering(&mut self, key: &Key) -> Result<&Bucket> {
@@ -148,9 +154,8 @@ impl Session {
         Ok(reader.bucket)
     }
 
-    fn save_bucket(&self, tracker: TrackerId, first: Key, end: Key, heads: &[Head]) -> Result<()> {
-        let mut bucket = pack(heads);
-        bucket.extend_from_slice([first, end].as_flattened());
+    fn save_bucket(&self, tracker: TrackerId, first: Key, end: Key, heads: &[[u8; HEAD_BYTES]]) -> Result<()> {
+        let bucket = [heads.as_flattened(), &first, &end].concat();
         self.connection
             .prepare_cached("INSERT INTO heads VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bucket = excluded.bucket")?
             .execute((tracker.0, first, seal(tracker.0.into(), bucket)))?;
@@ -164,24 +169,24 @@ impl Session {
 
     /// Merges heads, sorted and one to a key, into the index.
     pub(super) fn merge_heads(&self, tracker: TrackerId, newer: impl Iterator<Item = Head>) -> Result<()> {
-        let mut newer = newer.peekable();
+        let (mut newer, mut pending) = (newer.peekable(), Vec::new());
         while let Some(next) = newer.peek() {
             let bucket = self.bucket(tracker, &key_bytes(next.key))?;
-            let within = newer.peeking_take_while(|head| bucket.covers(&key_bytes(head.key)));
-            let merged = bucket.heads.iter().map(decode).merge_join_by(within, |old, new| old.key.cmp(&new.key));
-
-            let mut first = bucket.first;
-            let mut split_off = |pending: &mut Vec<Head>, count: usize| {
-                let end = pending.get(count).map_or(bucket.end, |head| key_bytes(head.key));
+            let (mut first, mut older) = (bucket.first, &bucket.heads[..]);
+            let mut split_off = |pending: &mut Vec<[u8; HEAD_BYTES]>, count: usize| {
+                let end = pending.get(count).map_or(bucket.end, |head| key_bytes(decode(head).key));
                 self.save_bucket(tracker, std::mem::replace(&mut first, end), end, pending.drain(..count).as_slice())
             };
-            let mut pending = Vec::new();
-            for pair in merged {
-                pending.push(pair.reduce(|_, new| new));
-                if pending.len() == 2 * BUCKET_HEADS {
+            for head in newer.peeking_take_while(|head| bucket.covers(&key_bytes(head.key))) {
+                let (before, after) = find(older, head.key).map_or_else(|gap| (gap, gap), |same| (same, same + 1));
+                pending.extend_from_slice(&older[..before]);
+                pending.push(encode(head));
+                older = &older[after..];
+                if pending.len() >= 2 * BUCKET_HEADS {
                     split_off(&mut pending, BUCKET_HEADS)?;
                 }
             }
+            pending.extend_from_slice(older);
             // An even split, so that the next insertion does not split off a bucket of one.
             for parts in (1..=pending.len().div_ceil(BUCKET_HEADS)).rev() {
                 let count = pending.len() / parts;

@@ -179,7 +179,7 @@ impl Session {
         wanted: impl Fn(Version) -> bool,
         mut visit: impl FnMut(Version, Row<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.for_each_block(tracker, versions, |block| {
+        self.for_each_block(tracker, versions, &wanted, |block| {
             for version in block.versions().filter(|version| versions.contains(version) && wanted(*version)) {
                 if let Stored::Row(row) = Stored::read(block.text(version)?) {
                     visit(version, row)?;
@@ -189,11 +189,13 @@ impl Session {
         })
     }
 
-    /// Visits every block that holds one of `versions`, with no lock held during the visits.
+    /// Visits every block that holds a `wanted` one of `versions`, and at least one block for each megabyte passed.
+    /// No lock is held during the visits.
     pub(super) fn for_each_block<E: From<SessionError>>(
         &self,
         tracker: TrackerId,
         versions: &Range<Version>,
+        wanted: impl Fn(Version) -> bool,
         mut visit: impl FnMut(&Block) -> Result<ControlFlow<()>, E>,
     ) -> Result<(), E> {
         if versions.is_empty() {
@@ -206,9 +208,16 @@ impl Session {
             let places = self.load_blocks(&left, &mut packed)?;
             let missing = || SessionError::damaged("a row is missing");
             places.first().ok_or_else(missing)?;
-            for (slot, place) in places {
+            let mut places = places.into_iter().peekable();
+            while let Some((slot, place)) = places.next() {
                 if slot != left.start {
                     return Err(missing().into());
+                }
+                if let Some(&(next, _)) = places.peek()
+                    && !(slot..next).map(version_in).any(&wanted)
+                {
+                    left.start = next;
+                    continue;
                 }
                 block.unpack(version_in(slot), &packed[place])?;
                 left.start += block.ends.len().max(1) as i64;

@@ -69,7 +69,7 @@ impl Session {
     ) -> Result<()> {
         let mut earlier = self.rows(tracker)?;
         let mut hits = Vec::new();
-        self.for_each_block(tracker, versions, |block| {
+        self.for_each_block(tracker, versions, &wanted, |block| {
             let possible = filter.stored.is_match(block.bytes());
             hits.clear();
             for version in block.versions().filter(|version| versions.contains(version) && wanted(*version)) {

@@ -144,8 +144,10 @@ impl Staging {
     pub fn unsettled(&self) -> Result<Vec<Vec<Head>>> {
         let mut unsettled = Vec::new();
         self.with_staged_heads(|heads| {
-            for (_, group) in &heads.chunk_by(|head| head.key.id) {
-                let group = group.collect_vec();
+            let (mut heads, mut group) = (heads.peekable(), Vec::new());
+            while let Some(id) = heads.peek().map(|head| head.key.id) {
+                group.clear();
+                group.extend(heads.peeking_take_while(|head| head.key.id == id));
                 let has = |presence| group.iter().any(|head| head.presence == presence);
                 if has(Presence::Doubtful) || (has(Presence::Live) && has(Presence::Deleted)) {
                     unsettled.extend(group.chunk_by(|a, b| a.key == b.key).map(<[Head]>::to_vec));

@@ -92,12 +92,9 @@ fn in_halves<I: Sync, T: Send>(
     items: &[I],
     read: impl Fn(&Session, &[I]) -> Result<Vec<T>> + Sync,
 ) -> Result<Vec<T>> {
-    let read = &|session: &Session, half| session.reading(|| read(session, half));
-    let (first, second) = items.split_at(items.len() / 2);
-    std::thread::scope(|scope| {
-        let later = scope.spawn(move || read(helper, second));
-        let mut results = read(session, first)?;
-        results.extend(later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        Ok(results)
-    })
+    let halves = items.split_at(items.len() / 2).into();
+    let [mut results, later] =
+        session.side_by_side(helper, halves, |session, half| session.reading(|| read(session, half)))?;
+    results.extend(later);
+    Ok(results)
 }

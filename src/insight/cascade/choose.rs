@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::census::{Census, Group, Tally};
+use super::census::{Census, Group};
 use super::chance::ln_tail;
+use super::tally::Tally;
 use crate::model::{ColumnType, Layout};
 
 /// The most that chance may name a likely cascade, per fetch, over all groups together.

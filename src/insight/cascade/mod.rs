@@ -3,12 +3,16 @@
 mod census;
 mod chance;
 mod choose;
+mod count;
+mod keys;
+mod tally;
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use self::census::{Census, Tally};
+use self::census::Census;
 use self::choose::{Choice, TINY_TABLE, choose};
+use self::tally::Tally;
 use crate::model::text::{count, grouped};
 use crate::model::{Fetch, FetchKind, History, Row, Value};
 use crate::session::{Result, Session};

@@ -18,7 +18,12 @@ impl Rig {
         let (tracker, fetch) = (&history.tracker, history.fetch(fetch).unwrap());
         let (live, mut table) = (session.snapshot(tracker, fetch).unwrap(), Table::new());
         let visit = |_, row: Row<'_>| {
-            let values = tracker.layout.columns.iter().zip(row.values()).filter(|(column, _)| !column.dropped);
+            let values = tracker
+                .layout
+                .columns
+                .iter()
+                .zip(row.cells().map(|cell| cell.value))
+                .filter(|(column, _)| !column.dropped);
             let values = values.map(|(column, value)| spelled(column, value.json())).collect();
             assert_eq!(table.insert(row_key(&tracker.layout, row), values), None, "a row is held twice");
             Ok::<_, SessionError>(())
