@@ -78,8 +78,10 @@ impl PageParser {
         }
     }
 
-    pub fn parse(&self, json: &str) -> serde_json::Result<Page> {
-        let mut page = Page { batch: Batch::with_capacity(json.len() / 2), ..Page::default() };
+    /// The rows take the place of whatever `batch` held.
+    pub fn parse(&self, json: &str, mut batch: Batch) -> serde_json::Result<Page> {
+        batch.reset(json.len() / 2);
+        let mut page = Page { batch, ..Page::default() };
         let mut deserializer = serde_json::Deserializer::from_str(json);
         deserializer.deserialize_map(PageVisitor { parser: self, page: &mut page })?;
         deserializer.end()?;

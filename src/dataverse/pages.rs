@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use memchr::memmem;
 use tokio_util::task::AbortOnDropHandle;
@@ -11,7 +12,7 @@ use super::client::{REPLY_LIMIT, Reply};
 use super::retry::Retries;
 use super::{Client, DataverseError, Page, PageParser, Query, Reading, Result};
 use crate::background::{blocking, joined};
-use crate::model::{Layout, TableKind};
+use crate::model::{Batch, Layout, TableKind};
 
 pub const MAX_PAGE_SIZE: u32 = 5000;
 /// Past this, the read starts again with smaller pages. A page of one row may be as large as any other answer.
@@ -39,6 +40,8 @@ pub struct Pages {
     ahead: Option<(String, AbortOnDropHandle<Result<Reply>>)>,
     /// The body of the page before, to download into. Freed, it would stay with the allocator beside the new one.
     spare: Vec<u8>,
+    /// The same for rows. See [`Pages::returns`].
+    spent: (Sender<Batch>, Receiver<Batch>),
     seen: HashSet<u64>,
     barren: u32,
 }
@@ -56,6 +59,7 @@ impl Client {
             link: Some(first_link),
             ahead: None,
             spare: Vec::new(),
+            spent: channel(),
             seen: HashSet::new(),
             barren: 0,
         }
@@ -63,6 +67,11 @@ impl Client {
 }
 
 impl Pages {
+    /// Where to send a page's batch once it is done with, so that a later page is parsed into it.
+    pub fn returns(&self) -> Sender<Batch> {
+        self.spent.0.clone()
+    }
+
     pub async fn next(&mut self) -> Result<Option<Page>> {
         let Some(link) = self.link.take() else { return Ok(None) };
         let mut retries = Retries::default();
@@ -96,8 +105,8 @@ impl Pages {
         }
         self.ahead = guess_next_link(&reply.body).map(|next| (next.clone(), self.download(next)));
 
-        let parser = Arc::clone(&self.parser);
-        let (parsed, reply) = blocking(move || (reply.json_text().map(|json| parser.parse(json)), reply)).await;
+        let (parser, batch) = (Arc::clone(&self.parser), self.spent.1.try_recv().unwrap_or_default());
+        let (parsed, reply) = blocking(move || (reply.json_text().map(|json| parser.parse(json, batch)), reply)).await;
         self.spare = reply.body;
         let page = parsed?.map_err(|error| DataverseError::from_json(&error, reply.request_id))?;
         // Taking `{}` for an empty table would call every row deleted. Only an empty delta may be that bare.

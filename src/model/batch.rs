@@ -20,8 +20,11 @@ pub struct Entry<'a> {
 }
 
 impl Batch {
-    pub fn with_capacity(bytes: usize) -> Self {
-        Self { text: String::with_capacity(bytes), ends: Vec::new() }
+    /// Empties it, and makes room for `bytes` of rows.
+    pub fn reset(&mut self, bytes: usize) {
+        self.text.clear();
+        self.ends.clear();
+        self.text.reserve(bytes);
     }
 
     pub fn push_row<'c>(&mut self, key: RowKey, etag: Value<'_>, cells: impl Iterator<Item = Cell<'c>>) {
@@ -31,6 +34,22 @@ impl Batch {
 
     pub fn push_deletion(&mut self, key: RowKey) {
         self.ends.push((key, self.text.len()));
+    }
+
+    /// Puts a deletion for each of some keys in the place of each deletion.
+    pub fn replace_deletions<E>(
+        &mut self,
+        mut keys_for: impl FnMut(RowKey) -> Result<Vec<RowKey>, E>,
+    ) -> Result<(), E> {
+        let mut start = 0;
+        for (key, end) in std::mem::take(&mut self.ends) {
+            if std::mem::replace(&mut start, end) == end {
+                self.ends.extend(keys_for(key)?.into_iter().map(|key| (key, end)));
+            } else {
+                self.ends.push((key, end));
+            }
+        }
+        Ok(())
     }
 
     pub fn len(&self) -> usize {

@@ -160,6 +160,11 @@ impl Session {
         })
     }
 
+    /// Moves as much of the write-ahead log into the file as it can without waiting for another connection.
+    pub(super) fn checkpoint_beside_a_writer(&self) {
+        let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+    }
+
     /// Moves the write-ahead log into the file, so that the file alone can be copied or mailed.
     pub(super) fn checkpoint(&self) {
         // What was committed is safe in the log either way, and the last connection to close tries again.

@@ -12,6 +12,8 @@ use crate::model::{RowKey, TrackerId, Version};
 
 /// Two buckets fill one database page.
 pub(super) const BUCKET_HEADS: usize = 137;
+/// A baseline leaves room in each bucket, or the first delta to create rows would split most of them.
+const FRESH_BUCKET_HEADS: usize = 120;
 const KEY_BYTES: usize = 24;
 const HEAD_BYTES: usize = KEY_BYTES + 5;
 
@@ -40,12 +42,18 @@ fn key_bytes(key: RowKey) -> [u8; KEY_BYTES] {
 }
 
 #[inline]
+fn key_from(bytes: &[u8]) -> RowKey {
+    RowKey { id: Uuid::from_bytes(take(bytes, 0)), partition: u64::from_be_bytes(take(bytes, 16)) }
+}
+
+#[inline]
+fn take<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+    *bytes[start..].first_chunk().expect("a whole head")
+}
+
 fn decode(bytes: &[u8; HEAD_BYTES]) -> Head {
-    fn take<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
-        std::array::from_fn(|offset| bytes[start + offset])
-    }
     Head {
-        key: RowKey { id: Uuid::from_bytes(take(bytes, 0)), partition: u64::from_be_bytes(take(bytes, 16)) },
+        key: key_from(bytes),
         version: Version(u32::from_le_bytes(take(bytes, KEY_BYTES))),
         presence: [Presence::Live, Presence::Deleted, Presence::Doubtful][usize::from(bytes[HEAD_BYTES - 1].min(2))],
     }
@@ -60,7 +68,7 @@ fn encode(head: Head) -> [u8; HEAD_BYTES] {
 
 /// Where `key` is among sorted heads, or else where it belongs.
 fn find(heads: &[[u8; HEAD_BYTES]], key: RowKey) -> Result<usize, usize> {
-    heads.binary_search_by_key(&key, |head| decode(head).key)
+    heads.binary_search_by_key(&key, |head| key_from(head))
 }
 
 pub(super) fn pack(heads: &[Head]) -> Vec<u8> {
@@ -174,7 +182,7 @@ impl Session {
             let bucket = self.bucket(tracker, &key_bytes(next.key))?;
             let (mut first, mut older) = (bucket.first, &bucket.heads[..]);
             let mut split_off = |pending: &mut Vec<[u8; HEAD_BYTES]>, count: usize| {
-                let end = pending.get(count).map_or(bucket.end, |head| key_bytes(decode(head).key));
+                let end = pending.get(count).map_or(bucket.end, |head| take(head, 0));
                 self.save_bucket(tracker, std::mem::replace(&mut first, end), end, pending.drain(..count).as_slice())
             };
             for head in newer.peeking_take_while(|head| bucket.covers(&key_bytes(head.key))) {
@@ -183,7 +191,7 @@ impl Session {
                 pending.push(encode(head));
                 older = &older[after..];
                 if pending.len() >= 2 * BUCKET_HEADS {
-                    split_off(&mut pending, BUCKET_HEADS)?;
+                    split_off(&mut pending, FRESH_BUCKET_HEADS)?;
                 }
             }
             pending.extend_from_slice(older);

@@ -1,6 +1,7 @@
 //! Turning staged pages into a fetch, in one transaction.
 
 use std::collections::HashSet;
+use std::thread;
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -11,6 +12,8 @@ use crate::model::{Arrival, Counts, Cursor, Exchange, Fetch, FetchKind, RowKey, 
 
 /// Bounds the memory that a fetch full of repeats can take.
 const AMENDMENTS_HELD: usize = 100_000;
+/// With fewer versions than this, a second wait for the disk costs more than it saves.
+const WORTH_AN_EARLY_CHECKPOINT: u32 = 10_000;
 
 pub struct Publication {
     pub kind: FetchKind,
@@ -33,10 +36,24 @@ enum Amendment {
 
 impl Staging {
     pub fn publish(self, publication: Publication) -> Result<Fetch> {
-        let fetch = self.write(|session| {
+        let lease = &self.lease;
+        let fetch = thread::scope(|scope| {
+            if self.next.0 - self.history.next_version().0 > WORTH_AN_EARLY_CHECKPOINT {
+                // If this fails, the checkpoint below does it all.
+                scope.spawn(|| lease.open_session().map(|session| session.checkpoint_beside_a_writer()));
+            }
+            self.record(&publication)
+        })?;
+        let _turn = self.lease.turn();
+        self.session.checkpoint();
+        Ok(fetch)
+    }
+
+    fn record(&self, publication: &Publication) -> Result<Fetch> {
+        self.write(|session| {
             let tracker = &self.history.tracker;
-            self.index_last_copies(&publication)?;
-            let fetch = self.tally(&publication)?;
+            self.index_last_copies(publication)?;
+            let fetch = self.tally(publication)?;
             let staged = slots(tracker.id, &fetch.versions);
             session
                 .connection
@@ -63,10 +80,7 @@ impl Staging {
                 ),
             )?;
             Ok(fetch)
-        })?;
-        let _turn = self.lease.turn();
-        self.session.checkpoint();
-        Ok(fetch)
+        })
     }
 
     /// Makes each key's last copy its head, and marks the earlier copies.

@@ -116,6 +116,11 @@ impl Staging {
         self.next = page.next;
     }
 
+    /// Spares the saves that follow their wait for the disk, which [`Staging::publish`] can do beside its own work.
+    pub fn leave_checkpoint_to_publishing(&self) -> Result<()> {
+        Ok(self.session.connection.pragma_update(None, "wal_autocheckpoint", 0)?)
+    }
+
     pub fn save(&mut self, mut page: StagedPage, exchanges: &[Exchange], bookmark: Option<&Bookmark>) -> Result<()> {
         let (tracker, next) = (self.history.tracker.id, page.next);
         let run = slot(tracker, page.verdicts.versions().start);

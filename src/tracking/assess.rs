@@ -1,9 +1,15 @@
 //! Comparing a page's entries with the snapshot. This only reads.
 
-use itertools::Itertools;
+use std::collections::HashSet;
 
-use crate::model::{ColumnSet, Entry, Etag, Row, Stored, Tracker, Version};
-use crate::session::{Head, Presence, Result, RowReader, Session};
+use itertools::Itertools;
+use uuid::Uuid;
+
+use crate::model::{Batch, ColumnSet, Etag, FetchKind, Row, Stored, Tracker, Version};
+use crate::session::{Head, Lease, Presence, Result, RowReader, Session};
+
+/// Each takes a request, so a mass deletion is checked only where its GUIDs are known to be in several partitions.
+const ELASTIC_DELETIONS_CHECKED: usize = 200;
 
 /// How one entry relates to the snapshot before its fetch.
 #[derive(Clone, Debug)]
@@ -21,7 +27,7 @@ pub struct Assessment {
 }
 
 impl Assessment {
-    pub fn unknown() -> Self {
+    fn unknown() -> Self {
         Self {
             head: None,
             last_known: None,
@@ -37,31 +43,89 @@ impl Assessment {
     }
 }
 
-/// One assessment for each entry. Keys and then versions are visited in order, so each blob is read once.
-pub fn assess(
-    session: &Session,
-    helper: &mut Session,
-    tracker: &Tracker,
-    entries: &[Entry<'_>],
-) -> Result<Vec<Assessment>> {
-    let by_key = (0..entries.len()).sorted_unstable_by_key(|index| entries[*index].key).collect_vec();
-    let heads = in_halves(session, helper, &by_key, |session, indexes| {
-        let mut heads = session.heads(tracker.id)?;
-        indexes.iter().map(|index| heads.get(entries[*index].key)).collect()
-    })?;
+/// A page that is ready to judge.
+pub struct Assessed {
+    pub batch: Batch,
+    /// One for each entry.
+    pub assessments: Vec<Assessment>,
+    /// The GUIDs whose deletion only a look at the row can confirm.
+    pub doubtful: HashSet<Uuid>,
+}
 
-    let known = heads.into_iter().zip(by_key).filter_map(|(head, index)| Some((head?, index)));
-    let known = known.sorted_unstable_by_key(|(head, _)| head.version).collect_vec();
-    let compared = in_halves(session, helper, &known, |session, known| {
-        let mut rows = session.rows(tracker.id)?;
-        known.iter().map(|(head, index)| compare(&mut rows, tracker, *head, entries[*index].row)).collect()
-    })?;
+/// Assesses the pages of one read. Scattered reads are most of a delta's work, so two connections share them.
+pub struct Assessor {
+    session: Session,
+    helper: Session,
+    tracker: Tracker,
+    kind: FetchKind,
+    elastic_deletions: usize,
+}
 
-    let mut assessments = vec![Assessment::unknown(); entries.len()];
-    for ((_, index), assessment) in known.into_iter().zip(compared) {
-        assessments[index] = assessment;
+impl Assessor {
+    pub fn open(lease: &Lease, tracker: Tracker, kind: FetchKind) -> Result<Self> {
+        let (session, helper) = (lease.open_session()?, lease.open_session()?);
+        Ok(Self { session, helper, tracker, kind, elastic_deletions: 0 })
     }
-    Ok(assessments)
+
+    pub fn page(&mut self, mut batch: Batch) -> Result<Assessed> {
+        let doubtful = self.place_deletions(&mut batch)?;
+        Ok(Assessed { doubtful, ..self.answer(batch)? })
+    }
+
+    /// For rows that dvdelta asked for by key, so that a deletion among them is certain.
+    pub fn answer(&mut self, batch: Batch) -> Result<Assessed> {
+        let mut assessments = vec![Assessment::unknown(); batch.len()];
+        if self.kind != FetchKind::Baseline {
+            self.compare_known(&batch)?.for_each(|(index, assessment)| assessments[index] = assessment);
+        }
+        Ok(Assessed { batch, assessments, doubtful: HashSet::new() })
+    }
+
+    /// An elastic table's deletion may not name its partition. It then stands for each held row of that GUID, and
+    /// is doubtful: it may also mean a row that came and went between two fetches.
+    fn place_deletions(&mut self, batch: &mut Batch) -> Result<HashSet<Uuid>> {
+        let mut doubtful = HashSet::new();
+        if self.tracker.layout.partition_column().is_none() {
+            return Ok(doubtful);
+        }
+        batch.replace_deletions(|key| -> Result<_> {
+            if key.partition != 0 {
+                return Ok(vec![key]);
+            }
+            let heads = self.session.heads_of(self.tracker.id, key.id)?;
+            let live = heads.iter().filter(|head| head.presence == Presence::Live).map(|head| head.key).collect_vec();
+            self.elastic_deletions += 1;
+            if heads.len() > 1 || self.elastic_deletions <= ELASTIC_DELETIONS_CHECKED {
+                doubtful.insert(key.id);
+            }
+            Ok(if live.is_empty() { vec![heads.first().map_or(key, |head| head.key)] } else { live })
+        })?;
+        Ok(doubtful)
+    }
+
+    /// Each entry that has a head, by its index. Keys and then versions are visited in order, so each blob is read once.
+    fn compare_known(&mut self, batch: &Batch) -> Result<impl Iterator<Item = (usize, Assessment)> + use<>> {
+        let (Self { session, helper, tracker, .. }, entries) = (self, batch.entries().collect_vec());
+        let by_key = entries.iter().map(|entry| entry.key).zip(0usize..).sorted_unstable().collect_vec();
+        let known = session.side_by_side(helper, halves(&by_key), |session, keys| {
+            let mut heads = session.heads(tracker.id)?;
+            let find = |&(key, index)| Ok(heads.get(key)?.map(|head| (head, index)));
+            session.reading(|| keys.iter().map(find).flatten_ok().collect::<Result<Vec<_>>>())
+        })?;
+
+        let known = known.into_iter().flatten().sorted_unstable_by_key(|(head, _)| head.version).collect_vec();
+        let compared = session.side_by_side(helper, halves(&known), |session, known| {
+            let mut rows = session.rows(tracker.id)?;
+            let assess =
+                |&(head, index): &(Head, usize)| Ok((index, compare(&mut rows, tracker, head, entries[index].row)?));
+            session.reading(|| known.iter().map(assess).collect::<Result<Vec<_>>>())
+        })?;
+        Ok(compared.into_iter().flatten())
+    }
+}
+
+fn halves<T>(items: &[T]) -> [&[T]; 2] {
+    items.split_at(items.len() / 2).into()
 }
 
 fn compare(rows: &mut RowReader<'_>, tracker: &Tracker, head: Head, arrived: Option<Row<'_>>) -> Result<Assessment> {
@@ -83,18 +147,4 @@ fn compare(rows: &mut RowReader<'_>, tracker: &Tracker, head: Head, arrived: Opt
         (Stored::Row(_), None) => {}
     }
     Ok(assessment)
-}
-
-/// Scattered reads are most of a delta's work, so two connections share them.
-fn in_halves<I: Sync, T: Send>(
-    session: &Session,
-    helper: &mut Session,
-    items: &[I],
-    read: impl Fn(&Session, &[I]) -> Result<Vec<T>> + Sync,
-) -> Result<Vec<T>> {
-    let halves = items.split_at(items.len() / 2).into();
-    let [mut results, later] =
-        session.side_by_side(helper, halves, |session, half| session.reading(|| read(session, half)))?;
-    results.extend(later);
-    Ok(results)
 }

@@ -6,13 +6,11 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use uuid::Uuid;
 
-use super::assess::{Assessment, assess};
+use super::assess::{Assessed, Assessment};
 use crate::model::{Arrival, Batch, Entry, Etag, Fetch, FetchKind, History, RowKey, Stored, Verdict, Version};
-use crate::session::{Bookmark, Presence, Result, Session, StagedPage, Staging, VersionSet};
+use crate::session::{Bookmark, Presence, Result, StagedPage, Staging, VersionSet};
 
 const DELETIONS_PER_PAGE: usize = 5000;
-/// Each takes a request, so a mass deletion is checked only where its GUIDs are known to be in several partitions.
-const ELASTIC_DELETIONS_CHECKED: usize = 200;
 
 pub struct Judge {
     pub staging: Staging,
@@ -21,14 +19,11 @@ pub struct Judge {
     pub newest_modified: Option<Timestamp>,
     /// When the read began, by the service's clock.
     pub began_at_service: Option<Timestamp>,
-    /// A second connection, for looking rows up.
-    helper: Session,
     /// The snapshot's versions whose rows this fetch has met.
     met: VersionSet,
     /// Versions of the last fetch that the feed is expected to send again.
     due_again: VersionSet,
     may_be_unsettled: bool,
-    elastic_deletions: usize,
     /// Rows that the feed did not return. They are looked up only because a deletion may have meant them.
     bystanders: HashSet<RowKey>,
     /// Versions from here on are dvdelta's own reads, so a deletion among them is certain.
@@ -39,8 +34,9 @@ pub struct Judge {
 pub struct Judged {
     pub page: StagedPage,
     pub bookmark: Option<Bookmark>,
-    /// How many the service sent, which may be more than are kept.
+    /// How many were judged, which may be more than are kept.
     pub entries: usize,
+    pub is_last: bool,
 }
 
 impl Judge {
@@ -57,7 +53,6 @@ impl Judge {
             })?;
         }
         Ok(Self {
-            helper: Session::open(staging.session().path())?,
             staging,
             kind,
             started_at: Timestamp::now(),
@@ -66,7 +61,6 @@ impl Judge {
             met: VersionSet::default(),
             due_again,
             may_be_unsettled: false,
-            elastic_deletions: 0,
             bystanders: HashSet::new(),
             settled_from: None,
         })
@@ -87,22 +81,18 @@ impl Judge {
         self.staging.restart()
     }
 
-    /// Judges a batch and saves it.
-    pub fn take(&mut self, batch: &Batch) -> Result<()> {
-        let page = self.prepare(batch, None)?.page;
+    /// Judges a page and saves it.
+    pub fn take(&mut self, assessed: &Assessed) -> Result<()> {
+        let page = self.prepare(assessed, None)?.page;
         self.staging.save(page, &[], None)
     }
 
-    /// Judges a batch, and leaves the saving to the caller.
-    pub fn prepare(&mut self, batch: &Batch, next_link: Option<String>) -> Result<Judged> {
-        let (entries, doubtful) = self.entries_of(batch)?;
-        let assessments = match self.kind {
-            FetchKind::Baseline => vec![Assessment::unknown(); entries.len()],
-            _ => assess(self.staging.session(), &mut self.helper, &self.staging.history().tracker, &entries)?,
-        };
+    /// Judges a page, and leaves the saving to the caller.
+    pub fn prepare(&mut self, assessed: &Assessed, next_link: Option<String>) -> Result<Judged> {
+        let (Assessed { batch, assessments, doubtful }, is_last) = (assessed, next_link.is_none());
         let mut page = self.staging.new_page();
-        for (entry, assessment) in entries.iter().zip(&assessments) {
-            self.judge(&mut page, entry, assessment, doubtful.contains(&entry.key.id))?;
+        for (entry, assessment) in batch.entries().zip(assessments) {
+            self.judge(&mut page, &entry, assessment, doubtful.contains(&entry.key.id))?;
         }
         self.note_newest_modified(batch);
         let bookmark = next_link.filter(|_| self.kind == FetchKind::Baseline).map(|next_link| Bookmark {
@@ -111,30 +101,7 @@ impl Judge {
             newest_modified: self.newest_modified,
         });
         self.staging.pass(&page);
-        Ok(Judged { page, bookmark, entries: batch.len() })
-    }
-
-    /// An elastic table's deletion may not name its partition. It then stands for each held row of that GUID, and
-    /// is doubtful: it may also mean a row that came and went between two fetches.
-    fn entries_of<'b>(&mut self, batch: &'b Batch) -> Result<(Vec<Entry<'b>>, HashSet<Uuid>)> {
-        let tracker = &self.staging.history().tracker;
-        let is_elastic = tracker.layout.partition_column().is_some();
-        let (mut entries, mut doubtful) = (Vec::with_capacity(batch.len()), HashSet::new());
-        for entry in batch.entries() {
-            if !is_elastic || entry.row.is_some() || entry.key.partition != 0 || self.settled_from.is_some() {
-                entries.push(entry);
-                continue;
-            }
-            let heads = self.staging.session().heads_of(tracker.id, entry.key.id)?;
-            let live = heads.iter().filter(|head| head.presence == Presence::Live).map(|head| head.key).collect_vec();
-            self.elastic_deletions += 1;
-            if heads.len() > 1 || self.elastic_deletions <= ELASTIC_DELETIONS_CHECKED {
-                doubtful.insert(entry.key.id);
-            }
-            let keys = if live.is_empty() { vec![heads.first().map_or(entry.key, |head| head.key)] } else { live };
-            entries.extend(keys.into_iter().map(|key| Entry { key, row: None }));
-        }
-        Ok((entries, doubtful))
+        Ok(Judged { page, bookmark, entries: batch.len(), is_last })
     }
 
     fn judge(&mut self, page: &mut StagedPage, entry: &Entry<'_>, found: &Assessment, doubtful: bool) -> Result<()> {

@@ -1,13 +1,16 @@
-//! Moving pages from the service to the judge. Downloading, parsing, judging and saving each run on their own thread.
+//! Moving pages from the service to the judge. Downloading, parsing, assessing, judging and saving each run on their
+//! own thread.
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
 
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::assess::{Assessed, Assessor};
 use super::judge::{Judge, Judged};
 use super::progress::{Gauge, Phase};
 use super::{Result, TrackingError};
@@ -114,20 +117,25 @@ impl Run {
 
     /// The outer error is the session's. After the inner one, the judge can start over.
     async fn pump(&self, mut judge: Judge, query: &Query, link: String) -> Result<(Judge, Result<Ending>)> {
-        let (sender, mut receiver) = mpsc::channel::<Page>(1);
+        let (sender, parsed) = mpsc::channel(1);
+        // No page waits here, since each takes megabytes.
+        let (assessed, unjudged) = sync_channel(0);
+        let assessing = self.assess_ahead(&judge, parsed, assessed);
         let (judged, unsaved) = mpsc::channel(PAGES_UNSAVED);
         let (saving, saver) = (self.save_behind(&judge, unsaved), judged.clone());
-        let wire = Arc::clone(&self.gauge.wire);
+        let mut pages = self.client.pages(query, link);
+        let (wire, spent) = (Arc::clone(&self.gauge.wire), pages.returns());
         let judging = tokio::task::spawn_blocking(move || {
-            while let Some(Page { batch, next_link, .. }) = receiver.blocking_recv() {
+            for (assessed, next_link) in unjudged {
                 judge.began_at_service = judge.began_at_service.or(wire.first_answered());
-                if judged.blocking_send(judge.prepare(&batch, next_link)?).is_err() {
+                let page = judge.prepare(&assessed, next_link)?;
+                let _ = spent.send(assessed.batch);
+                if judged.blocking_send(page).is_err() {
                     break;
                 }
             }
             Ok::<_, SessionError>(judge)
         });
-        let mut pages = self.client.pages(query, link);
         let reading = self.cancellable(async move {
             let mut ending = Ending::default();
             // A later stage closes its channel only by failing, and its error is then the one reported.
@@ -147,17 +155,39 @@ impl Run {
             admitted.transpose().map_err(|foreign| TrackingError::Dataverse(foreign.into()))?;
             Ok(ending)
         });
-        let (judge, saved) = (joined(judging.await), joined(saving.await));
-        Ok((saved.and(judge)?, ending))
+        let (assessed, judge, saved) = (joined(assessing.await), joined(judging.await), joined(saving.await));
+        Ok((saved.and(assessed).and(judge)?, ending))
     }
 
-    /// Saves judged pages through a connection of its own, while the judge reads the snapshot for the next.
+    /// Looks each page's rows up in the snapshot while the judge packs the page before. Each goes on with its next link.
+    fn assess_ahead(
+        &self,
+        judge: &Judge,
+        mut pages: mpsc::Receiver<Page>,
+        assessed: SyncSender<(Assessed, Option<String>)>,
+    ) -> JoinHandle<session::Result<()>> {
+        let (lease, tracker, kind) = (Arc::clone(&self.lease), judge.staging.history().tracker.clone(), judge.kind);
+        tokio::task::spawn_blocking(move || {
+            let mut assessor = Assessor::open(&lease, tracker, kind)?;
+            while let Some(Page { batch, next_link, .. }) = pages.blocking_recv() {
+                if assessed.send((assessor.page(batch)?, next_link)).is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Saves judged pages through a connection of its own.
     fn save_behind(&self, judge: &Judge, mut pages: mpsc::Receiver<Judged>) -> JoinHandle<session::Result<()>> {
         let (lease, tracker, gauge) = (Arc::clone(&self.lease), self.tracker, Arc::clone(&self.gauge));
         let mut rows = u64::from(judge.staging.next_version().0 - judge.staging.history().next_version().0);
         tokio::task::spawn_blocking(move || {
             let mut staging = Staging::open(lease, tracker)?;
-            while let Some(Judged { page, bookmark, entries }) = pages.blocking_recv() {
+            while let Some(Judged { page, bookmark, entries, is_last }) = pages.blocking_recv() {
+                if is_last {
+                    staging.leave_checkpoint_to_publishing()?;
+                }
                 staging.save(page, &gauge.wire.take_exchanges(), bookmark.as_ref())?;
                 rows += entries as u64;
                 gauge.set_rows(rows);
@@ -176,7 +206,11 @@ impl Run {
         while let Some(batches) =
             self.cancellable(async { answers.next().await.map(Result::<Vec<Batch>, _>::from_iter).transpose() }).await?
         {
-            let take = move |judge: &mut Judge| batches.iter().try_for_each(|batch| judge.take(batch));
+            let lease = Arc::clone(&self.lease);
+            let take = move |judge: &mut Judge| {
+                let mut assessor = Assessor::open(&lease, judge.staging.history().tracker.clone(), judge.kind)?;
+                batches.into_iter().try_for_each(|batch| judge.take(&assessor.answer(batch)?))
+            };
             judge = with_judge(judge, take).await?.0;
         }
         Ok(judge)

@@ -29,7 +29,7 @@ static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
 static PARSER: LazyLock<PageParser> = LazyLock::new(|| PageParser::new(&LAYOUT));
 
 libfuzzer_sys::fuzz_target!(|json: &str| {
-    let Ok(page) = PARSER.parse(json) else { return };
+    let Ok(page) = PARSER.parse(json, Default::default()) else { return };
     let rows: Vec<_> = page.batch.entries().filter_map(|entry| entry.row).collect();
     for row in &rows {
         assert_eq!(Stored::read(row.as_text()), Stored::Row(*row));
