@@ -4,7 +4,7 @@ use std::thread;
 
 use super::read_ahead::ReadAhead;
 use super::{Meter, Part, Result, Source};
-use crate::insight::{Explainer, Reason};
+use crate::insight::{Explainer, Reason, cascades_of_each};
 use crate::model::{Change, Counts, Fetch, Kind, Row, Tracker, Version, text};
 use crate::session::{Session, SessionError};
 
@@ -64,18 +64,20 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Another thread reads the rows while this one looks for cascades and then writes.
     fn changes(&mut self) -> Result<()> {
-        let (source, fetches) = (self.source, self.source.fetches()?);
+        let Self { session, source, meter, .. } = *self;
+        let fetches = source.fetches()?;
         if !self.sink.takes_rows() {
             return fetches.iter().try_for_each(|fetch| self.heading(fetch, fetch.title(), fetch.outcome()));
         }
         thread::scope(|scope| {
-            let ahead = ReadAhead::start(scope, self.session.path(), source, &fetches);
+            let ahead = ReadAhead::start(scope, session.path(), source, &fetches);
+            let explained = if source.part.kinds().contains(Kind::Unchanged) { &fetches[..] } else { &[] };
+            let mut cascades = cascades_of_each(session, &source.history, explained, &meter.cancel);
             for fetch in &fetches {
                 self.heading(fetch, fetch.title(), fetch.outcome())?;
-                let explainer = match source.part.kinds().contains(Kind::Unchanged) {
-                    true => Explainer::new(self.session, &source.history, fetch)?,
-                    false => Explainer::quick(),
-                };
+                let cascades = cascades.next().transpose();
+                let cascades = meter.check().and_then(|()| Ok(cascades?))?.unwrap_or_default();
+                let explainer = Explainer::knowing(session, &source.history, cascades)?;
                 ahead.next_fetch(|change| self.change(&explainer, change))?;
             }
             Ok(())

@@ -7,7 +7,7 @@ mod reason;
 mod report;
 mod stamps;
 
-pub use cascade::{Cascade, find_cascades};
+pub use cascade::{Cascade, cascades_of_each, find_cascades};
 pub use messages::{EventError, Imported, MESSAGE_FILE_LIMIT, import_events};
 pub use net::{NetChange, net_changes};
 pub use reason::{Explainer, Reason};

@@ -68,7 +68,11 @@ pub struct Explainer {
 impl Explainer {
     /// Finds the fetch's cascades, which can take a second on a large snapshot.
     pub fn new(session: &Session, history: &History, fetch: &Fetch) -> Result<Self> {
-        let cascades = find_cascades(session, history, fetch)?;
+        Self::knowing(session, history, find_cascades(session, history, fetch)?)
+    }
+
+    /// For the fetch that has these cascades.
+    pub fn knowing(session: &Session, history: &History, cascades: Vec<Cascade>) -> Result<Self> {
         let mut marked: BTreeMap<usize, HashMap<String, Vec<usize>>> = BTreeMap::new();
         for (index, cascade) in cascades.iter().enumerate() {
             if let Some((column, value)) = cascade.mark() {

@@ -1,11 +1,13 @@
 //! Cascades: the demo's cases, and how often seeded ones are found and false ones named.
 
 use dvdelta::demo::{CUSTOMERS, Experiment, VENDORS};
-use dvdelta::insight::{Cascade, Insights, find_cascades};
-use dvdelta::model::Mode;
+use dvdelta::insight::{Cascade, Insights, cascades_of_each, find_cascades};
+use dvdelta::model::{History, Mode};
+use dvdelta::session::{Session, SessionError};
 use fastrand::Rng;
 use itertools::Itertools;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use crate::insight_made_up::{COMPANY, MadeUp, Spread, column_name, value_text};
 use crate::support::{Rig, Start};
@@ -85,6 +87,43 @@ async fn only_a_feed_on_a_whole_snapshot_has_cascades() {
     }
     assert_eq!(rig.history(VENDORS).fetches[2].counts.unchanged, 30);
     assert!(rig.history("account").fetches[2].counts.unchanged > 30);
+}
+
+/// The cascades of every fetch but the baseline, sought in one go. The order in which they are asked for must not matter.
+fn cascades_of_all(session: &Session, history: &History) -> Vec<Vec<Cascade>> {
+    let (mut fetches, cancel) = (history.fetches[1..].iter().collect_vec(), CancellationToken::new());
+    let ascending: Vec<_> = cascades_of_each(session, history, &fetches, &cancel).try_collect().unwrap();
+    fetches.reverse();
+    let descending: Vec<_> = cascades_of_each(session, history, &fetches, &cancel).try_collect().unwrap();
+    assert_eq!(ascending, descending.into_iter().rev().collect_vec());
+    cancel.cancel();
+    assert!(matches!(cascades_of_each(session, history, &fetches, &cancel).next(), Some(Err(SessionError::Cancelled))));
+    ascending
+}
+
+#[tokio::test]
+async fn a_group_is_counted_as_it_stood_at_each_fetch() {
+    const TERMS: &str = "mserp_defaultpaymenttermsname";
+    let (rig, mut sizes) = (with_all_columns(VENDORS).await, Vec::new());
+    let members = |is_member: bool| {
+        let in_usmf = rig.service.rows(VENDORS).into_iter().filter(|(_, row)| row["mserp_dataareaid"] == "\"usmf\"");
+        in_usmf.filter(|(_, row)| (row[TERMS] == "\"Net30\"") == is_member).map(|(id, _)| id).collect_vec()
+    };
+    for round in 0..4 {
+        let (inside, outside) = (members(true), members(false));
+        rig.service.delete(VENDORS, &inside[0]);
+        rig.service.update(VENDORS, &inside[1], &[(TERMS, "\"Net60\"")]);
+        outside[..round].iter().for_each(|id| rig.service.update(VENDORS, id, &[(TERMS, "\"Net30\"")]));
+        if round % 2 == 0 {
+            rig.fetch(VENDORS).await;
+            sizes.push(vec![]);
+        }
+        rig.service.run(Experiment::RenameTerms, None);
+        rig.fetch(VENDORS).await;
+        sizes.push(vec![members(true).len() as u64]);
+    }
+    let totals = |cascades: Vec<Cascade>| cascades.iter().map(|cascade| cascade.total).collect_vec();
+    assert_eq!(cascades_of_all(&rig.session(), &rig.history(VENDORS)).into_iter().map(totals).collect_vec(), sizes);
 }
 
 const GROUP: usize = 2;
@@ -269,5 +308,19 @@ fn counts_are_exact_when_candidates_come_from_a_sample() {
         assert_eq!((named.len(), &insights.cascades), (groups, &named), "{name}");
         let explained: u64 = named.iter().map(|cascade| cascade.total).sum();
         assert_eq!(explained, if groups == 0 { 0 } else { fetch.counts.unchanged }, "{name}");
+    }
+}
+
+/// The table is long enough for the pass over it to drop groups on its way.
+#[test]
+fn rows_that_stayed_count_for_each_fetch_of_a_shared_pass() {
+    let mut dice = Rng::with_seed(3);
+    let mut table = MadeUp::new(40_000, &COLUMNS[..=SMALL], &mut dice);
+    let scenario = Scenario { reach: 0.95, noise: |_| 0.01, ..scenarios().remove(0) };
+    let (one, other) = (Planted { mark: Some((GROUP, 1)), company: None }, Planted::like(&table.rows[0], TERMS));
+    let planted = [one, Planted { company: Some(1), ..other }, one, other];
+    let histories = planted.map(|planted| table.fetch(&scenario.returned(&[planted], &table.rows, &mut dice)));
+    for (planted, named) in planted.iter().zip_eq(cascades_of_all(&table.session, &histories[3])) {
+        assert!(matches!(&named[..], [it] if planted.is(it, &table.rows) && it.returned < it.total), "{named:?}");
     }
 }

@@ -10,14 +10,17 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::{Investigation, TABLE, in_rows};
-use crate::columns::CASCADE_COLUMN;
+use crate::columns::{CASCADE_COLUMN, Shape};
+use crate::command::Session;
 use crate::counts::{Counts, count, grouped};
 use crate::metadata::USER;
+use crate::replay::Replay;
 use crate::results::{self, Figure, Target};
-use crate::table::{CASCADE_GROUP, id_of};
+use crate::table::{CASCADE_GROUP, Table, id_of};
 
 const EXPORT: Target = Target::floor(Figure::millis(5000));
 const WATCH_ROUNDS: usize = 4;
+const MANY_FETCHES: usize = 10;
 
 pub fn measure(rows: usize) {
     let mut investigation = Investigation::new(rows);
@@ -26,6 +29,8 @@ pub fn measure(rows: usize) {
     export(&investigation);
     import_events(&investigation);
     watch(&mut investigation);
+    drop(investigation);
+    many_fetches(rows);
 }
 
 fn changes(counts: &Counts) -> String {
@@ -82,6 +87,34 @@ fn export(Investigation { session, latest, .. }: &Investigation) {
     write("report.html", Target::NONE, &|path| {
         fs::read_to_string(path).unwrap().contains(&grouped(latest.counts.unchanged))
     });
+}
+
+/// As many changes again, spread over fetches that each hold a cascade.
+fn many_fetches(rows: usize) {
+    let (replay, mut table) = (Replay::start(), Table::new(Shape::Mixed, rows));
+    let session = Session::new(&replay);
+    replay.serve(TABLE, &table);
+    session.baseline(TABLE, rows);
+    for _ in 0..MANY_FETCHES {
+        session.fetch(&replay.change(TABLE, &mut table, rows / MANY_FETCHES).counts);
+    }
+    let spread = format!("{} in {MANY_FETCHES} fetches", count(rows, "change"));
+
+    let run = session.run("insights --format json");
+    let insights: Value = serde_json::from_str(&run.stdout).unwrap();
+    let cascades = insights["cascades"].as_array().unwrap();
+    assert_eq!(cascades.iter().map(|it| &it["value"]).collect_vec(), [&json!(CASCADE_GROUP); MANY_FETCHES]);
+    results::time(&format!("`insights`, {spread}"), &run, Target::NONE);
+
+    let in_cascades: u64 = cascades.iter().map(|it| it["unchanged"].as_u64().unwrap()).sum();
+    for name in ["changes.csv", "changes.jsonl"] {
+        let run = session.run(&format!("export --out {name}"));
+        let lines = BufReader::new(File::open(session.beside(name)).unwrap()).lines();
+        let blames_cascade = lines.map(|line| line.unwrap().contains("cascade: ")).counts();
+        assert!(blames_cascade[&true] as u64 == in_cascades && blames_cascade.values().sum::<usize>() >= rows);
+        fs::remove_file(session.beside(name)).unwrap();
+        results::time(&format!("`export` of {spread} to {name}"), &run, EXPORT);
+    }
 }
 
 fn sheet_rows(workbook: &Path) -> usize {

@@ -5,7 +5,7 @@
 use foldhash::HashMap;
 
 use super::keys::{KeyReader, key_within};
-use super::tally::{Tally, is_suspect};
+use super::tally::{Seen, Tally, is_suspect};
 use crate::model::{Tracker, Version};
 use crate::session::{Result, Session, SessionError, Verdicts};
 
@@ -15,14 +15,24 @@ const SAMPLED_VALUES: u64 = 400_000;
 /// The rows with one value in one column, in all companies or in one.
 #[derive(Clone, Debug)]
 pub struct Group {
+    pub key: u64,
     pub column: usize,
-    /// For a group within one company, the group of that value in all companies.
-    pub parent: Option<usize>,
-    /// The group of the company that holds all its rows.
-    pub company: Option<usize>,
+    pub is_within_company: bool,
     pub tally: Tally,
+    /// The key of the company that holds all its rows.
+    company: Option<u64>,
     /// Indexes into [`Census::sample`].
     pub sampled: Vec<u32>,
+}
+
+impl Group {
+    pub fn add(&mut self, more: Seen) {
+        if more.tally.total() > 0 {
+            let mut all = Seen { tally: self.tally, company: self.company };
+            self.tally = *all.in_company(more.company) + more.tally;
+            self.company = all.company;
+        }
+    }
 }
 
 pub struct Census {
@@ -30,12 +40,21 @@ pub struct Census {
     pub sample: Vec<Version>,
     /// How many ways there are to split the table into groups.
     pub splits: usize,
-    pub by_key: HashMap<u64, usize>,
+    by_key: HashMap<u64, usize>,
     /// For the columns that have a group.
     pub keys: KeyReader,
 }
 
 impl Census {
+    pub fn group_of(&self, key: u64) -> Option<usize> {
+        self.by_key.get(&key).copied()
+    }
+
+    /// The group of the company that holds all of a group's rows.
+    pub fn company_of(&self, group: &Group) -> Option<usize> {
+        self.group_of(group.company?)
+    }
+
     /// Finds the candidates: groups that hold two sampled rows, and at least `least_share` of the sample.
     pub fn draw(
         session: &Session,
@@ -68,14 +87,13 @@ impl Census {
         let (mut groups, mut by_key) = (Vec::new(), HashMap::default());
         for of_value in sightings.chunk_by(|a, b| a.0 == b.0).filter(|rows| rows.len() >= least) {
             let (key, _, column, _) = of_value[0];
-            let parent = groups.len();
             let within = of_value.chunk_by(|a, b| a.1 == b.1).filter(|rows| rows.len() >= least);
             let within = within.filter(|_| Some(column) != company_column);
-            let within = within.filter_map(|rows| Some((key_within(key, rows[0].1?), Some(parent), rows)));
-            for (key, parent, rows) in std::iter::once((key, None, of_value)).chain(within) {
+            let within = within.filter_map(|rows| Some((key_within(key, rows[0].1?), true, rows)));
+            for (key, is_within_company, rows) in std::iter::once((key, false, of_value)).chain(within) {
                 let sampled = rows.iter().map(|sighting| sighting.3).collect();
                 by_key.insert(key, groups.len());
-                groups.push(Group { column, parent, company: None, tally: Tally::default(), sampled });
+                groups.push(Group { key, column, is_within_company, company: None, tally: Tally::default(), sampled });
             }
         }
         keys.keep(groups.iter().map(|group| group.column));

@@ -71,7 +71,11 @@ impl<'c> Remainder<'c> {
     fn enclosing(&self, group: &Group) -> impl Iterator<Item = usize> {
         let holds_all =
             |larger: &usize| group.sampled.iter().all(|row| self.near_misses[*row as usize].contains(larger));
-        self.near_misses[group.sampled[0] as usize].iter().copied().filter(holds_all).chain(group.company)
+        self.near_misses[group.sampled[0] as usize]
+            .iter()
+            .copied()
+            .filter(holds_all)
+            .chain(self.census.company_of(group))
     }
 
     /// Where much of a larger group came back, each of its parts is rare in the table and means nothing.
@@ -112,7 +116,7 @@ pub fn choose(census: &Census, table: Tally, layout: &Layout) -> Vec<Choice> {
         open.sort_by_cached_key(|index| {
             let group = &groups[*index];
             let strength = remainder.ln_chance(remainder.rest_of(group), remainder.table);
-            ((strength * 1e3) as i64, group.parent.is_some(), Reverse(fitness(layout, group.column)), group.column)
+            ((strength * 1e3) as i64, group.is_within_company, Reverse(fitness(layout, group.column)), group.column)
         });
         let before = chosen.len();
         open.retain(|&group| {

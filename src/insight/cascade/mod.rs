@@ -3,19 +3,20 @@
 mod census;
 mod chance;
 mod choose;
-mod count;
 mod keys;
+mod returned;
+mod search;
+mod stayed;
 mod tally;
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use self::census::Census;
-use self::choose::{Choice, TINY_TABLE, choose};
+use self::census::{Census, Group};
+pub use self::search::{cascades_of_each, find_cascades};
 use self::tally::Tally;
 use crate::model::text::{count, grouped};
-use crate::model::{Fetch, FetchKind, History, Row, Value};
-use crate::session::{Result, Session};
+use crate::model::{Fetch, History, Layout, Row, Value};
 
 /// Rows that share a value and came back together, or a whole table that did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -123,49 +124,23 @@ impl Cascade {
             conditions: Vec::new(),
         }
     }
-}
 
-/// Strongest first. Only a feed's fetch on a whole snapshot can have any.
-pub fn find_cascades(session: &Session, history: &History, fetch: &Fetch) -> Result<Vec<Cascade>> {
-    if fetch.counts.unchanged < 2 || !fetch.whole || !matches!(fetch.kind, FetchKind::Delta | FetchKind::Poll) {
-        return Ok(Vec::new());
-    }
-    let tracker = &history.tracker;
-    let verdicts = session.verdicts(tracker, fetch)?;
-    let table = Tally::of_table(tracker, fetch, &verdicts);
-    if table.unchanged < 2 {
-        return Ok(Vec::new());
-    }
-    let touch =
-        table.came_back_together().then(|| Cascade::of_tally(history, fetch, table, table, table.held() <= TINY_TABLE));
-    if touch.is_some() && table.stayed == 0 {
-        return Ok(Vec::from_iter(touch));
-    }
-    // When nearly every row came back, only one group that holds nearly all of them says more.
-    let least_share = if touch.is_some() { 0.9 } else { 0.0 };
-    let mut census = Census::draw(session, tracker, &verdicts, table.unchanged, least_share)?;
-    census.count(session, tracker, fetch, &verdicts)?;
-
-    let (layout, mut rows) = (&tracker.layout, session.rows(tracker.id)?);
-    let mut cascades = Vec::new();
-    for Choice { group, weak } in choose(&census, table, layout) {
-        let group = &census.groups[group];
-        let row = rows.row(census.sample[group.sampled[0] as usize])?;
+    /// Adds what marks the group, going by one of its rows.
+    fn naming(self, census: &Census, group: &Group, row: Row<'_>, layout: &Layout) -> Self {
         let (column, cell) = (&layout.columns[group.column], row.cell(group.column));
-        let company_column = layout.company_column().filter(|_| group.company.is_some());
+        let company_column = layout.company_column().filter(|_| census.company_of(group).is_some());
         let company = company_column.and_then(|column| row.cell(column).value.text());
         // Only a value that other companies have too needs its company to say which rows are meant.
-        let narrowing = company_column.filter(|_| group.parent.is_some());
+        let narrowing = company_column.filter(|_| group.is_within_company);
         let within = narrowing.and(company.as_ref()).map(|company| format!(" in {company}")).unwrap_or_default();
         let conditions = std::iter::once(group.column).chain(narrowing);
-        cascades.push(Cascade {
+        Self {
             column: Some(column.property.clone()),
             value: Some(cell.value.json().to_owned()),
             company: company.map(Into::into),
             description: format!("{} = {}{within}", column.display_name, cell.shown_in(column).unwrap_or_default()),
             conditions: conditions.map(|column| (column, row.cell(column).value.json().to_owned())).collect(),
-            ..Cascade::of_tally(history, fetch, group.tally, table, weak)
-        });
+            ..self
+        }
     }
-    Ok(if cascades.is_empty() { Vec::from_iter(touch) } else { cascades })
 }

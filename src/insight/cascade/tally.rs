@@ -72,6 +72,22 @@ impl Add for Tally {
     }
 }
 
+/// Some rows of one group.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Seen {
+    pub tally: Tally,
+    /// The key of the company that holds them all.
+    pub company: Option<u64>,
+}
+
+impl Seen {
+    /// The tally to which to add further rows, all of them in `company`.
+    pub fn in_company(&mut self, company: Option<u64>) -> &mut Tally {
+        self.company = company.filter(|_| self.company == company || self.tally.total() == 0);
+        &mut self.tally
+    }
+}
+
 /// An unchanged row that dvdelta's own reads do not account for.
 pub fn is_suspect(tracker: &Tracker, verdict: &Verdict<'_>) -> bool {
     verdict.kind(&tracker.compared) == Kind::Unchanged && !verdict.already_read

@@ -14,10 +14,10 @@ use super::{
     Because, ColumnName, ColumnNames, Entry, FetchShare, Focus, InFetch, Insights, Line, Messages, Modifier,
     ReturningRow, TOP, UnreturnedEvent,
 };
-use crate::insight::find_cascades;
 use crate::insight::messages::Timeline;
+use crate::insight::{Cascade, cascades_of_each};
 use crate::model::{ColumnSet, Counts, Fetch, History, Kind, text};
-use crate::session::{Result, Session, SessionError};
+use crate::session::{Result, Session};
 
 /// Sets of columns that first appear after this many others are not counted.
 const COLUMN_SETS_HELD: usize = 100_000;
@@ -35,12 +35,11 @@ pub struct Gathering<'a> {
 impl Gathering<'_> {
     pub fn add_to(self, insights: &mut Insights) -> Result<()> {
         let mut counts = Counts::default();
-        for fetch in self.fetches() {
-            if self.cancel.is_cancelled() {
-                return Err(SessionError::Cancelled);
-            }
+        let fetches = self.fetches().iter().collect_vec();
+        for (fetch, cascades) in fetches.iter().zip(cascades_of_each(self.session, self.history, &fetches, self.cancel))
+        {
             counts += fetch.counts;
-            Self { fetch: Some(fetch.number), ..self }.add_fetch(fetch, insights)?;
+            Self { fetch: Some(fetch.number), ..self }.add_fetch(fetch, cascades?, insights);
         }
         insights.counts += counts;
         insights.table_labels.insert(self.history.tracker.name.clone(), self.history.tracker.label());
@@ -82,7 +81,7 @@ impl Gathering<'_> {
         Entry { table: self.history.tracker.name.clone(), subject, changes: line.count, line }
     }
 
-    fn add_fetch(self, fetch: &Fetch, insights: &mut Insights) -> Result<()> {
+    fn add_fetch(self, fetch: &Fetch, cascades: Vec<Cascade>, insights: &mut Insights) {
         let Fetch { number, counts, fetched_at, .. } = *fetch;
         let percent_unchanged = counts.percent_unchanged();
         let share = FetchShare { fetch: number, fetched_at, unchanged: counts.unchanged, percent_unchanged };
@@ -93,7 +92,7 @@ impl Gathering<'_> {
             let line = self.line(&fetch.title(), fetch.missed, counts.total(), Some(Common::Missed));
             insights.missed_by_feed.push(self.entry(InFetch { fetch: number }, line));
         }
-        for cascade in find_cascades(self.session, self.history, fetch)? {
+        for cascade in cascades {
             let (label, common) = (format!("{}, {}", fetch.title(), cascade.short()), Box::new(cascade.clone()));
             insights.cascade_lines.push(self.line(
                 &label,
@@ -103,7 +102,6 @@ impl Gathering<'_> {
             ));
             insights.cascades.push(cascade);
         }
-        Ok(())
     }
 
     fn add_columns(self, counts: Counts, insights: &mut Insights) -> Result<()> {

@@ -1,0 +1,37 @@
+//! Counting each group among the rows that its fetch stored.
+
+use std::ops::Range;
+
+use super::census::Census;
+use super::keys::key_within;
+use super::tally::{Seen, is_suspect};
+use crate::model::{Tracker, Version};
+use crate::session::{Result, Session, SessionError, Verdicts};
+
+impl Census {
+    /// One count for each group, over some of the versions that `verdicts` are on.
+    pub fn count_returned(
+        &self,
+        session: &Session,
+        tracker: &Tracker,
+        verdicts: &Verdicts,
+        versions: Range<Version>,
+    ) -> Result<Vec<Seen>> {
+        let (mut keys, mut seen) = (self.keys.clone(), vec![Seen::default(); self.groups.len()]);
+        let is_last_copy = |version| verdicts.get(version).is_some_and(|verdict| !verdict.superseded);
+        session.for_each_row(tracker.id, &versions, is_last_copy, |version, row| {
+            let verdict = verdicts.get(version).filter(|verdict| verdict.is_change());
+            let suspect = verdict.is_some_and(|verdict| is_suspect(tracker, &verdict));
+            let (keys, company) = keys.read(row);
+            for &(column, key) in keys {
+                let Some(of_value) = self.group_of(key) else { continue };
+                let within = company.and_then(|company| self.group_of(key_within(key, company)));
+                for group in std::iter::once(of_value).chain(within) {
+                    seen[group].in_company(company).count(verdict.as_ref(), suspect, Some(column));
+                }
+            }
+            Ok::<_, SessionError>(())
+        })?;
+        Ok(seen)
+    }
+}
