@@ -34,11 +34,11 @@ impl ReadAhead {
         Self { chunks, spent }
     }
 
-    /// Visits the next fetch's changes, in order of arrival.
-    pub fn next_fetch(&self, mut visit: impl FnMut(&Change) -> Result<()>) -> Result<()> {
+    /// Visits the next fetch's changes, some at a time, in order of arrival.
+    pub fn next_fetch(&self, mut visit: impl FnMut(&[Change]) -> Result<()>) -> Result<()> {
         for chunk in self.chunks.iter().map_while(Result::transpose) {
             let chunk = chunk?;
-            chunk.iter().try_for_each(&mut visit)?;
+            visit(&chunk)?;
             let _ = self.spent.send(chunk);
         }
         Ok(())

@@ -2,6 +2,8 @@
 
 use std::thread;
 
+use itertools::Itertools;
+
 use super::read_ahead::ReadAhead;
 use super::{Meter, Part, Result, Source};
 use crate::insight::{Explainer, Reason, cascades_of_each};
@@ -78,7 +80,7 @@ impl Walk<'_> {
                 let cascades = cascades.next().transpose();
                 let cascades = meter.check().and_then(|()| Ok(cascades?))?.unwrap_or_default();
                 let explainer = Explainer::knowing(session, &source.history, cascades)?;
-                ahead.next_fetch(|change| self.change(&explainer, change))?;
+                ahead.next_fetch(|changes| self.some_changes(&explainer, changes))?;
             }
             Ok(())
         })
@@ -112,7 +114,7 @@ impl Walk<'_> {
         let explainer = Explainer::quick();
         for chunk in changes.chunks(NET_CHANGES_AT_ONCE) {
             let read = || chunk.iter().map(|net| net.read(session, history)).collect::<Result<Vec<_>, SessionError>>();
-            session.reading(read)?.iter().try_for_each(|change| self.change(&explainer, change))?;
+            self.some_changes(&explainer, &session.reading(read)?)?;
         }
         Ok(())
     }
@@ -122,14 +124,16 @@ impl Walk<'_> {
         self.sink.heading(&Heading { tracker: &self.source.history.tracker, fetch, title, outcome })
     }
 
-    fn change(&mut self, explainer: &Explainer, change: &Change) -> Result<()> {
-        let history = &self.source.history;
-        let reason = match change.kind {
-            Kind::Unchanged => explainer.reason(self.session, history, change)?,
-            _ => None,
-        };
-        let fetch = self.source.fetch(change.fetch)?;
-        self.sink.change(&Entry { tracker: &history.tracker, fetch, change, reason })?;
-        self.meter.count_row()
+    /// A reason may take a query, so they are all found under one lock. None is held while the sink writes.
+    fn some_changes(&mut self, explainer: &Explainer, changes: &[Change]) -> Result<()> {
+        let (session, history) = (self.session, &self.source.history);
+        let reason = |change| explainer.reason(session, history, change);
+        let reasons: Vec<_> = session.reading(|| changes.iter().map(reason).try_collect())?;
+        for (change, reason) in changes.iter().zip(reasons) {
+            let fetch = self.source.fetch(change.fetch)?;
+            self.sink.change(&Entry { tracker: &history.tracker, fetch, change, reason })?;
+            self.meter.count_row()?;
+        }
+        Ok(())
     }
 }

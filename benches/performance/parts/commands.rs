@@ -127,7 +127,7 @@ fn sheet_rows(workbook: &Path) -> usize {
     (0..zip::ZipArchive::new(File::open(workbook).unwrap()).unwrap().len()).map(rows_in).sum()
 }
 
-fn import_events(Investigation { session, fifth, .. }: &Investigation) {
+fn import_events(Investigation { session, fifth, latest, .. }: &Investigation) {
     let mut out = BufWriter::new(File::create(session.beside("messages.jsonl")).unwrap());
     for row in &fifth.rows {
         let attributes = json!([{"key": "telephone1", "value": row.to_string()}, {"key": "fax", "value": null}]);
@@ -142,6 +142,14 @@ fn import_events(Investigation { session, fifth, .. }: &Investigation) {
     let messages = count(fifth.rows.len(), "new message");
     let run = session.run("events messages.jsonl").saying(&format!("Imported {messages}"));
     results::time(&format!("`events`, {messages}"), &run, Target::NONE);
+
+    let run = session.run("export --fetch 2 --out changes.csv");
+    assert!(BufReader::new(File::open(session.beside("changes.csv")).unwrap()).lines().count() > latest.rows.len());
+    results::time(
+        &format!("`export` of {} to changes.csv, with those messages", changes(&latest.counts)),
+        &run,
+        EXPORT,
+    );
 }
 
 /// A round's time is the gap between two of its lines, less the interval.
