@@ -81,11 +81,8 @@ pub async fn login(console: &Console, login: Login) -> Outcome {
 }
 
 pub async fn logout(console: &Console, env: Option<&str>) -> Outcome {
-    let authenticator = console.connector.authenticator()?;
-    let had_one = match env {
-        Some(_) => console.ask(authenticator.sign_out(&console.connector.profile(env, None)?)).await?,
-        None => console.ask(authenticator.sign_out_all()).await?,
-    };
+    let profile = env.map(|name| console.connector.profile(Some(name), None)).transpose()?;
+    let had_one = console.ask(console.connector.sign_out(profile.as_ref())).await?;
     say(if had_one { "Signed out on this machine. Profiles and sessions are kept." } else { "No sign-in was saved." });
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use secrecy::SecretString;
 
 use super::{Client, Wire};
-use crate::auth::{Authenticator, ConnectionString, Credential, Environment, Profile, Prompt, Settings};
+use crate::auth::{Authenticator, ConnectionString, Credential, Environment, Network, Profile, Prompt, Settings};
 use crate::home::Home;
 use crate::model::User;
 use crate::problem::Problem;
@@ -68,6 +68,20 @@ impl Connector {
 
     pub fn authenticator(&self) -> Result<Authenticator, Problem> {
         Ok(self.network()?.1)
+    }
+
+    /// Forgets the sign-ins to one environment, or to all, and says whether there were any. It sends nothing, so it
+    /// works whatever the network settings hold.
+    pub async fn sign_out(&self, profile: Option<&Profile>) -> Result<bool, Problem> {
+        // The usual one comes first, because it holds the sign-ins that could only be kept in memory.
+        let authenticator = match self.authenticator() {
+            Ok(authenticator) => authenticator,
+            Err(_) => (self.equip)(Authenticator::new(&self.home, Network::default().client()?)),
+        };
+        Ok(match profile {
+            Some(profile) => authenticator.sign_out(profile).await?,
+            None => authenticator.sign_out_all().await?,
+        })
     }
 
     fn network(&self) -> Result<(reqwest::Client, Authenticator), Problem> {

@@ -90,7 +90,7 @@ impl App {
             (Action::EditProfile, Some(profile)) => self.connect.fill(&profile, None),
             (Action::SignOut, Some(profile)) => {
                 let connector = self.edges.connector.clone();
-                let sign_out = async move { Ok::<_, Problem>(connector.authenticator()?.sign_out(&profile).await?) };
+                let sign_out = async move { connector.sign_out(Some(&profile)).await };
                 self.ask(Work::holding("Signing out"), sign_out, |app, had_one| {
                     app.connection = None;
                     app.say(if had_one { "Signed out on this machine." } else { "No sign-in was saved." });

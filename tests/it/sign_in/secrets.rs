@@ -2,6 +2,7 @@
 
 use axum::response::IntoResponse;
 use dvdelta::auth::{AuthError, ConnectionString, Environment, Method, Profile, Settings};
+use dvdelta::dataverse::Connector;
 use dvdelta::problem::{Hinted, Problem, Remedy};
 use futures_util::future::join_all;
 
@@ -63,6 +64,19 @@ async fn sign_ins_saved_at_once_all_last_until_their_own_sign_out() {
 
     assert!(rig.authenticator().sign_out_all().await.unwrap());
     assert!(!is_signed_in(&rig, &profiles[1]).await);
+}
+
+#[tokio::test]
+async fn signing_out_works_while_the_network_settings_are_broken() {
+    let rig = Rig::start().await;
+    let profile = rig.sign_in_and_remember(&rig.profile(Method::Browser), None).await.profile;
+    std::fs::create_dir_all(rig.home().config).unwrap();
+    std::fs::write(rig.home().config.join("settings.toml"), "[network]\nextra_ca = 'gone.pem'").unwrap();
+    let authenticator = rig.authenticator();
+    let connector = Connector::new(rig.home()).equipped(move |_| authenticator.clone());
+    assert!(connector.authenticator().is_err());
+    assert!(connector.sign_out(Some(&profile)).await.unwrap());
+    assert!(!is_signed_in(&rig, &profile).await);
 }
 
 #[tokio::test]
