@@ -45,6 +45,7 @@ impl<W: Write> Grid for Csv<W> {
         for field in fields {
             match field {
                 Field::Number(number) => self.record.push_field(number.as_bytes()),
+                Field::Text(text) if text.is_empty() => self.record.push_field(b""),
                 Field::Text(text) => self.record.push_field(harmless(text).as_bytes()),
             }
         }
@@ -70,6 +71,10 @@ fn harmless(text: &str) -> Cow<'_, str> {
 }
 
 fn starts_formula(text: &str) -> bool {
+    // Nearly all text is cleared here, without decoding it.
+    if matches!(text.as_bytes(), [first, ..] | [b' ', first, ..] if first.is_ascii_alphanumeric()) {
+        return false;
+    }
     let is_skipped = |character: char| character == '"' || (character.is_whitespace() && character != '\n');
     text.trim_start_matches(is_skipped).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
 }

@@ -10,7 +10,8 @@ use crate::model::{Change, Fetch};
 use crate::session::Session;
 
 const CHUNK_BYTES: usize = 256 << 10;
-const CHUNKS_AHEAD: usize = 64;
+/// Few, so that a chunk is still in the processor's cache when it is written.
+const CHUNKS_AHEAD: usize = 4;
 
 /// Some changes in order, or `None` after a fetch's last.
 type Chunk = Result<Option<Vec<Change>>>;

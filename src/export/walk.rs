@@ -26,7 +26,7 @@ pub struct Entry<'a> {
     pub fetch: &'a Fetch,
     pub change: &'a Change,
     /// Why an unchanged row was sent.
-    pub reason: Option<Reason>,
+    pub reason: Option<Reason<'a>>,
 }
 
 pub trait Sink {

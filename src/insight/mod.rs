@@ -1,6 +1,7 @@
 //! Explanations drawn from a session: why a row came back, and what the fetches add up to.
 
 mod cascade;
+mod explainer;
 mod messages;
 mod net;
 mod reason;
@@ -8,7 +9,8 @@ mod report;
 mod stamps;
 
 pub use cascade::{Cascade, cascades_of_each, find_cascades};
+pub use explainer::Explainer;
 pub use messages::{EventError, Imported, MESSAGE_FILE_LIMIT, import_events};
 pub use net::{NetChange, net_changes};
-pub use reason::{Explainer, Reason};
+pub use reason::Reason;
 pub use report::{Focus, Insights, Line, Section, Topic};

@@ -139,7 +139,7 @@ async fn a_message_explains_its_own_fetch_even_when_the_clocks_disagree() {
         rig.fetch("account").await;
     }
     import(&rig, rig.service.messages()).unwrap();
-    let shorts = [1, 2].map(|fetch| reasons(&rig, "account", fetch).remove(0).short());
+    let shorts = [1, 2].map(|fetch| reasons(&rig, "account", fetch).remove(0).short);
     assert_eq!(shorts, ["message: fax written by Noor Haddad", "message: description written by Noor Haddad"]);
     assert_eq!(events_of(&rig, &ids[0])[0].user.as_ref().unwrap().label(), "Noor Haddad");
     let messages = &checked(&rig, None).1["messages"][0];
@@ -177,5 +177,5 @@ async fn rows_outside_the_time_of_the_messages_are_not_held_against_them() {
     rig.fetch("account").await;
     import(&rig, message("Update", &ids[0], Timestamp::now() - Duration::from_secs(3600))).unwrap();
     assert_eq!(checked(&rig, None).1["messages"][0]["rows_without_event"], 0);
-    assert!(reasons(&rig, "account", 1)[0].short().starts_with("written by"));
+    assert!(reasons(&rig, "account", 1)[0].short.starts_with("written by"));
 }

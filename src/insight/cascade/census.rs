@@ -3,6 +3,7 @@
 //! Candidates come from a sample of the unchanged rows, so memory does not grow with the table.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::keys::{KeyReader, key_within};
 use super::tally::{Seen, Tally, is_suspect};
@@ -35,6 +36,15 @@ impl Group {
     }
 }
 
+/// One value of one sampled row. Sorting brings each group's together.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Sighting {
+    key: u64,
+    company: Option<u64>,
+    column: usize,
+    row: u32,
+}
+
 pub struct Census {
     pub groups: Vec<Group>,
     pub sample: Vec<Version>,
@@ -58,6 +68,7 @@ impl Census {
     /// Finds the candidates: groups that hold two sampled rows, and at least `least_share` of the sample.
     pub fn draw(
         session: &Session,
+        helper: &mut Session,
         tracker: &Tracker,
         verdicts: &Verdicts,
         suspects: u64,
@@ -70,28 +81,36 @@ impl Census {
         // Seeded, so that a fetch always gets the same answer.
         let mut dice = fastrand::Rng::with_seed(0);
         let drawn = verdicts.changes().filter(|verdict| is_suspect(tracker, verdict) && dice.u64(..suspects) < size);
-        let (mut sample, mut sightings) = (Vec::new(), Vec::new());
-        let mut rows = session.rows(tracker.id)?;
-        session.reading(|| {
-            for (index, verdict) in (0u32..).zip(drawn) {
-                sample.push(verdict.version);
-                let (keys, company) = keys.read(rows.row(verdict.version)?);
-                let kept = keys.iter().filter(|(column, _)| !verdict.differs_in(*column));
-                sightings.extend(kept.map(|&(column, key)| (key, company, column, index)));
-            }
-            Ok::<_, SessionError>(())
+        let sample = drawn.map(|verdict| verdict.version).collect_vec();
+        let (middle, end) = (sample.len() / 2, sample.len());
+        let [earlier, later] = session.side_by_side(helper, [0..middle, middle..end], |session, half| {
+            let (mut rows, mut keys, mut sightings) = (session.rows(tracker.id)?, keys.clone(), Vec::new());
+            session.reading(|| {
+                for index in half {
+                    let (keys, company) = keys.read(rows.row(sample[index])?);
+                    let verdict = verdicts.get(sample[index]);
+                    let kept = keys.iter().filter(|(column, _)| verdict.is_some_and(|it| !it.differs_in(*column)));
+                    sightings.extend(kept.map(|&(column, key)| Sighting { key, company, column, row: index as u32 }));
+                }
+                sightings.sort_unstable();
+                Ok::<_, SessionError>(sightings)
+            })
         })?;
 
-        sightings.sort_unstable();
         let least = ((sample.len() as f64 * least_share) as usize).max(2);
         let (mut groups, mut by_key) = (Vec::new(), HashMap::default());
-        for of_value in sightings.chunk_by(|a, b| a.0 == b.0).filter(|rows| rows.len() >= least) {
-            let (key, _, column, _) = of_value[0];
-            let within = of_value.chunk_by(|a, b| a.1 == b.1).filter(|rows| rows.len() >= least);
+        let (mut sightings, mut of_value) = (earlier.into_iter().merge(later).peekable(), Vec::new());
+        while let Some(&Sighting { key, column, .. }) = sightings.peek() {
+            of_value.clear();
+            of_value.extend(sightings.peeking_take_while(|sighting| sighting.key == key));
+            if of_value.len() < least {
+                continue;
+            }
+            let within = of_value.chunk_by(|a, b| a.company == b.company).filter(|rows| rows.len() >= least);
             let within = within.filter(|_| Some(column) != company_column);
-            let within = within.filter_map(|rows| Some((key_within(key, rows[0].1?), true, rows)));
-            for (key, is_within_company, rows) in std::iter::once((key, false, of_value)).chain(within) {
-                let sampled = rows.iter().map(|sighting| sighting.3).collect();
+            let within = within.filter_map(|rows| Some((key_within(key, rows[0].company?), true, rows)));
+            for (key, is_within_company, rows) in std::iter::once((key, false, &of_value[..])).chain(within) {
+                let sampled = rows.iter().map(|sighting| sighting.row).collect();
                 by_key.insert(key, groups.len());
                 groups.push(Group { key, column, is_within_company, company: None, tally: Tally::default(), sampled });
             }

@@ -90,7 +90,7 @@ impl Search<'_> {
         }
         // When nearly every row came back, only one group that holds nearly all of them says more.
         let least_share = if touch.is_some() { 0.9 } else { 0.0 };
-        let mut census = Census::draw(self.session, tracker, &verdicts, table.unchanged, least_share)?;
+        let mut census = Census::draw(self.session, self.helper()?, tracker, &verdicts, table.unchanged, least_share)?;
         if !census.groups.is_empty() {
             let count = |session: &Session, half| census.count_returned(session, tracker, &verdicts, half);
             for half in self.in_halves(fetch.versions.clone(), count)? {
@@ -127,11 +127,15 @@ impl Search<'_> {
         versions: Range<Version>,
         count: impl Fn(&Session, Range<Version>) -> Result<T> + Sync,
     ) -> Result<[T; 2]> {
-        let helper = match &mut self.helper {
+        let middle = Version(versions.start.0.midpoint(versions.end.0));
+        self.session.side_by_side(self.helper()?, [versions.start..middle, middle..versions.end], count)
+    }
+
+    /// A second connection. Most fetches need none.
+    fn helper(&mut self) -> Result<&mut Session> {
+        Ok(match &mut self.helper {
             Some(helper) => helper,
             unopened => unopened.insert(Session::open(self.session.path())?),
-        };
-        let middle = Version(versions.start.0.midpoint(versions.end.0));
-        self.session.side_by_side(helper, [versions.start..middle, middle..versions.end], count)
+        })
     }
 }

@@ -1,0 +1,95 @@
+//! Gathering the evidence on why an unchanged row came back.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::messages::Span;
+use super::stamps::Stamps;
+use super::{Cascade, Reason, find_cascades};
+use crate::model::{Change, Event, Fetch, History, Kind, Row};
+use crate::session::{Result, Session};
+
+/// Gives the reasons for one fetch. Make a new one after re-judging or importing messages.
+#[derive(Clone, Debug, Default)]
+pub struct Explainer {
+    cascades: Vec<Cascade>,
+    /// Indexes into `cascades` by column and JSON token, since a fetch can hold thousands.
+    marked: BTreeMap<usize, HashMap<String, Vec<usize>>>,
+    /// The table has none, which saves a query for each row.
+    skips_messages: bool,
+}
+
+impl Explainer {
+    /// Finds the fetch's cascades, which can take a second on a large snapshot.
+    pub fn new(session: &Session, history: &History, fetch: &Fetch) -> Result<Self> {
+        Self::knowing(session, history, find_cascades(session, history, fetch)?)
+    }
+
+    /// For the fetch that has these cascades.
+    pub fn knowing(session: &Session, history: &History, cascades: Vec<Cascade>) -> Result<Self> {
+        let mut marked: BTreeMap<usize, HashMap<String, Vec<usize>>> = BTreeMap::new();
+        for (index, cascade) in cascades.iter().enumerate() {
+            if let Some((column, value)) = cascade.mark() {
+                marked.entry(column).or_default().entry(value.json().to_owned()).or_default().push(index);
+            }
+        }
+        let table = &history.tracker.layout.table.logical_name;
+        Ok(Self { cascades, marked, skips_messages: !session.has_events(table)? })
+    }
+
+    /// Knows of no cascade.
+    pub fn quick() -> Self {
+        Self::default()
+    }
+
+    /// `Some` for every unchanged row, and for no other.
+    pub fn reason<'a>(
+        &'a self,
+        session: &Session,
+        history: &'a History,
+        change: &'a Change,
+    ) -> Result<Option<Reason<'a>>> {
+        let Some(row) = change.after().filter(|_| change.kind == Kind::Unchanged) else { return Ok(None) };
+        let (messages, cascade) = (self.messages_behind(session, history, change, row)?, self.cascade_of(change, row));
+        Ok(Some(Reason { layout: &history.tracker.layout, change, row, messages, cascade }))
+    }
+
+    fn cascade_of(&self, change: &Change, row: Row<'_>) -> Option<&Cascade> {
+        let first = self.cascades.first().filter(|first| first.fetch == change.fetch)?;
+        if first.mark().is_none() {
+            return Some(first);
+        }
+        let marked = self.marked.iter().filter_map(|(column, by_value)| by_value.get(row.cell(*column).value.json()));
+        marked.flatten().filter(|index| self.cascades[**index].holds(row)).min().map(|index| &self.cascades[*index])
+    }
+
+    /// The imported messages that wrote the row since the fetch before, oldest first.
+    fn messages_behind(
+        &self,
+        session: &Session,
+        history: &History,
+        change: &Change,
+        row: Row<'_>,
+    ) -> Result<Vec<Event>> {
+        let Some(span) = Span::before(history, change.fetch).filter(|_| !self.skips_messages) else {
+            return Ok(Vec::new());
+        };
+        let layout = &history.tracker.layout;
+        let (stamps, mut events) = (Stamps::of(layout), session.events_of(&layout.table.logical_name, change.id)?);
+        let moved = stamps.on.is_some_and(|on| change.differing.contains(on));
+        let time_of = |row: Option<Row<'_>>| stamps.time(row.filter(|_| moved)?);
+        let (old, new) = (time_of(change.before()), time_of(Some(row)));
+        // The service's own times come first, since they hold whatever the local clock says.
+        let is_behind = |event: &Event| match (old, event.modified, new) {
+            (_, Some(written), Some(new)) if written == new => true,
+            (Some(old), Some(written), Some(new)) if old < new && written >= old => old < written && written < new,
+            _ => span.holds(event.at),
+        };
+        events.retain(|event| event.is_write() && is_behind(event));
+        for user in events.iter_mut().filter_map(|event| event.user.as_mut()).filter(|user| user.name.is_none()) {
+            user.name = stamps.user(row).filter(|writer| writer.id == user.id).and_then(|writer| writer.name);
+        }
+        Ok(events)
+    }
+}
