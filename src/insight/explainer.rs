@@ -72,7 +72,8 @@ impl Explainer {
         change: &Change,
         row: Row<'_>,
     ) -> Result<Vec<Event>> {
-        let Some(span) = Span::before(history, change.fetch).filter(|_| !self.skips_messages) else {
+        let is_open = !self.skips_messages && !change.already_read;
+        let Some(span) = Span::before(history, change.fetch).filter(|_| is_open) else {
             return Ok(Vec::new());
         };
         let layout = &history.tracker.layout;

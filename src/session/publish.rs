@@ -36,24 +36,16 @@ enum Amendment {
 
 impl Staging {
     pub fn publish(self, publication: Publication) -> Result<Fetch> {
-        let lease = &self.lease;
-        let fetch = thread::scope(|scope| {
-            if self.next.0 - self.history.next_version().0 > WORTH_AN_EARLY_CHECKPOINT {
-                // If this fails, the checkpoint below does it all.
-                scope.spawn(|| lease.open_session().map(|session| session.checkpoint_beside_a_writer()));
-            }
-            self.record(&publication)
-        })?;
-        let _turn = self.lease.turn();
-        self.session.checkpoint();
-        Ok(fetch)
-    }
-
-    fn record(&self, publication: &Publication) -> Result<Fetch> {
-        self.write(|session| {
-            let tracker = &self.history.tracker;
-            self.index_last_copies(publication)?;
-            let fetch = self.tally(publication)?;
+        let fetch = self.write(|session| {
+            let (tracker, lease) = (&self.history.tracker, &self.lease);
+            thread::scope(|scope| {
+                if self.next.0 - self.history.next_version().0 > WORTH_AN_EARLY_CHECKPOINT {
+                    // It ends within this tracker's turn, or it could make another's last checkpoint give up.
+                    scope.spawn(|| lease.open_session().map(|session| session.checkpoint_beside_a_writer()));
+                }
+                self.index_last_copies(&publication)
+            })?;
+            let fetch = self.tally(&publication)?;
             let staged = slots(tracker.id, &fetch.versions);
             session
                 .connection
@@ -80,7 +72,10 @@ impl Staging {
                 ),
             )?;
             Ok(fetch)
-        })
+        })?;
+        let _turn = self.lease.turn();
+        self.session.checkpoint();
+        Ok(fetch)
     }
 
     /// Makes each key's last copy its head, and marks the earlier copies.
