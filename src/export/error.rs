@@ -31,7 +31,16 @@ pub enum ExportError {
     #[error("Cannot write the workbook: {0}")]
     Workbook(Box<XlsxError>),
     #[error(transparent)]
-    Session(#[from] SessionError),
+    Session(SessionError),
+}
+
+impl From<SessionError> for ExportError {
+    fn from(error: SessionError) -> Self {
+        match error {
+            SessionError::Cancelled => Self::Cancelled,
+            other => Self::Session(other),
+        }
+    }
 }
 
 impl ExportError {

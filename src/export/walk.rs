@@ -77,8 +77,7 @@ impl Walk<'_> {
             let mut cascades = cascades_of_each(session, &source.history, explained, &meter.cancel);
             for fetch in &fetches {
                 self.heading(fetch, fetch.title(), fetch.outcome())?;
-                let cascades = cascades.next().transpose();
-                let cascades = meter.check().and_then(|()| Ok(cascades?))?.unwrap_or_default();
+                let cascades = cascades.next().transpose()?.unwrap_or_default();
                 let explainer = Explainer::knowing(session, &source.history, cascades)?;
                 ahead.next_fetch(|changes| self.some_changes(&explainer, changes))?;
             }

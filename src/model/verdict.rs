@@ -155,6 +155,11 @@ impl Verdict<'_> {
         }
     }
 
+    /// Whether this version is in the snapshot after its own fetch.
+    pub fn enters_snapshot(&self) -> bool {
+        self.arrival.is_row() && !self.superseded
+    }
+
     pub fn is_change(&self) -> bool {
         self.listed && !self.superseded
     }

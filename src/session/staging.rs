@@ -149,6 +149,7 @@ impl Staging {
     pub fn unsettled(&self) -> Result<Vec<Vec<Head>>> {
         let mut unsettled = Vec::new();
         self.with_staged_heads(|heads| {
+            // Nearly every group is one head, so one buffer serves them all.
             let (mut heads, mut group) = (heads.peekable(), Vec::new());
             while let Some(id) = heads.peek().map(|head| head.key.id) {
                 group.clear();

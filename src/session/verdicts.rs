@@ -164,7 +164,7 @@ impl Session {
             if let Some(previous) = verdict.previous {
                 live.remove(previous);
             }
-            if verdict.arrival.is_row() && !verdict.superseded {
+            if verdict.enters_snapshot() {
                 live.put(verdict.version);
             }
         })?;

@@ -166,9 +166,9 @@ impl Run {
         mut pages: mpsc::Receiver<Page>,
         assessed: SyncSender<(Assessed, Option<String>)>,
     ) -> JoinHandle<session::Result<()>> {
-        let (lease, tracker, kind) = (Arc::clone(&self.lease), judge.staging.history().tracker.clone(), judge.kind);
+        let open = self.assessor_opener(judge);
         tokio::task::spawn_blocking(move || {
-            let mut assessor = Assessor::open(&lease, tracker, kind)?;
+            let mut assessor = open()?;
             while let Some(Page { batch, next_link, .. }) = pages.blocking_recv() {
                 if assessed.send((assessor.page(batch)?, next_link)).is_err() {
                     break;
@@ -176,6 +176,12 @@ impl Run {
             }
             Ok(())
         })
+    }
+
+    /// Opening reads the file, so the caller runs it off the async threads.
+    fn assessor_opener(&self, judge: &Judge) -> impl FnOnce() -> session::Result<Assessor> + use<> {
+        let (lease, tracker, kind) = (Arc::clone(&self.lease), judge.staging.history().tracker.clone(), judge.kind);
+        move || Assessor::open(&lease, tracker, kind)
     }
 
     /// Saves judged pages through a connection of its own.
@@ -199,6 +205,10 @@ impl Run {
     /// Where an id came both as a row and as a deletion, order proves nothing, so this asks for the row itself.
     async fn settle(&self, judge: Judge, query: &Query) -> Result<Judge> {
         let (mut judge, unsettled) = with_judge(judge, Judge::begin_settling).await?;
+        if unsettled.is_empty() {
+            return Ok(judge);
+        }
+        let mut assessor = blocking(self.assessor_opener(&judge)).await?;
         let look_up = |(id, partition): (_, Option<String>)| async move {
             self.client.look_up(query, id, partition.as_deref()).await
         };
@@ -206,12 +216,10 @@ impl Run {
         while let Some(batches) =
             self.cancellable(async { answers.next().await.map(Result::<Vec<Batch>, _>::from_iter).transpose() }).await?
         {
-            let lease = Arc::clone(&self.lease);
             let take = move |judge: &mut Judge| {
-                let mut assessor = Assessor::open(&lease, judge.staging.history().tracker.clone(), judge.kind)?;
-                batches.into_iter().try_for_each(|batch| judge.take(&assessor.answer(batch)?))
+                batches.into_iter().try_for_each(|batch| judge.take(&assessor.answer(batch)?)).map(|()| assessor)
             };
-            judge = with_judge(judge, take).await?.0;
+            (judge, assessor) = with_judge(judge, take).await?;
         }
         Ok(judge)
     }

@@ -9,14 +9,12 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Investigation, TABLE, in_rows};
-use crate::columns::{CASCADE_COLUMN, Shape};
-use crate::command::Session;
+use super::{Investigation, TABLE, in_rows, with_baseline};
+use crate::columns::CASCADE_COLUMN;
 use crate::counts::{Counts, count, grouped};
 use crate::metadata::USER;
-use crate::replay::Replay;
 use crate::results::{self, Figure, Target};
-use crate::table::{CASCADE_GROUP, Table, id_of};
+use crate::table::{CASCADE_GROUP, id_of};
 
 const EXPORT: Target = Target::floor(Figure::millis(5000));
 const WATCH_ROUNDS: usize = 4;
@@ -91,10 +89,7 @@ fn export(Investigation { session, latest, .. }: &Investigation) {
 
 /// As many changes again, spread over fetches that each hold a cascade.
 fn many_fetches(rows: usize) {
-    let (replay, mut table) = (Replay::start(), Table::new(Shape::Mixed, rows));
-    let session = Session::new(&replay);
-    replay.serve(TABLE, &table);
-    session.baseline(TABLE, rows);
+    let (replay, mut table, session) = with_baseline(rows);
     for _ in 0..MANY_FETCHES {
         session.fetch(&replay.change(TABLE, &mut table, rows / MANY_FETCHES).counts);
     }

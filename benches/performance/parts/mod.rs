@@ -18,6 +18,14 @@ fn in_rows(rows: usize) -> String {
     count(rows, "row")
 }
 
+fn with_baseline(rows: usize) -> (Replay, Table, Session) {
+    let (replay, table) = (Replay::start(), Table::new(Shape::Mixed, rows));
+    let session = Session::new(&replay);
+    replay.serve(TABLE, &table);
+    session.baseline(TABLE, rows);
+    (replay, table, session)
+}
+
 /// A session with a baseline, a fetch of a fifth of the rows, and a fetch with as many changes as there were rows.
 struct Investigation {
     replay: Replay,
@@ -29,10 +37,7 @@ struct Investigation {
 
 impl Investigation {
     fn new(rows: usize) -> Self {
-        let (replay, mut table) = (Replay::start(), Table::new(Shape::Mixed, rows));
-        let session = Session::new(&replay);
-        replay.serve(TABLE, &table);
-        session.baseline(TABLE, rows);
+        let (replay, mut table, session) = with_baseline(rows);
         let [fifth, latest] = [rows / 5, rows].map(|total| {
             let delta = replay.change(TABLE, &mut table, total);
             session.fetch(&delta.counts);

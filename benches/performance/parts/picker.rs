@@ -2,22 +2,15 @@
 
 use std::time::Duration;
 
-use super::TABLE;
-use crate::columns::Shape;
-use crate::command::Session;
-use crate::replay::Replay;
+use super::with_baseline;
 use crate::results::{self, Figure, Target};
-use crate::table::Table;
 use crate::terminal::{BACKSPACE, ESCAPE, Terminal};
 
 const TABLES: usize = 3000;
 const LIST_DELAY: Duration = Duration::from_secs(1);
 
 pub fn measure() {
-    let (replay, empty) = (Replay::start(), Table::new(Shape::Mixed, 0));
-    let session = Session::new(&replay);
-    replay.serve(TABLE, &empty);
-    session.baseline(TABLE, 0);
+    let (replay, empty, session) = with_baseline(0);
     let name = |number| format!("{}_ledger{number:04}entity", ["mserp", "msdyn", "contoso"][number % 3]);
     (1..TABLES).for_each(|number| drop(replay.serve(&name(number), &empty)));
     replay.service().list_delay = LIST_DELAY;

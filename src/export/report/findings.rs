@@ -73,8 +73,7 @@ pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask, meter: &Me
         _ => None,
     };
     let fetch = sources.iter().map(only_fetch).all_equal_value().ok().flatten();
-    let insights = Insights::gather(session, &histories, fetch, &meter.cancel);
-    let insights = meter.check().and_then(|()| Ok(insights?))?;
+    let insights = Insights::gather(session, &histories, fetch, &meter.cancel)?;
 
     let mut sections = insights.sections();
     // The tiles and the bars of the fetches show these already.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::keys::{KeyReader, key_within};
-use super::tally::{Seen, Tally, is_suspect};
+use super::tally::{Seen, is_suspect};
 use crate::model::{Tracker, Version};
 use crate::session::{Result, Session, SessionError, Verdicts};
 
@@ -19,21 +19,9 @@ pub struct Group {
     pub key: u64,
     pub column: usize,
     pub is_within_company: bool,
-    pub tally: Tally,
-    /// The key of the company that holds all its rows.
-    company: Option<u64>,
+    pub seen: Seen,
     /// Indexes into [`Census::sample`].
     pub sampled: Vec<u32>,
-}
-
-impl Group {
-    pub fn add(&mut self, more: Seen) {
-        if more.tally.total() > 0 {
-            let mut all = Seen { tally: self.tally, company: self.company };
-            self.tally = *all.in_company(more.company) + more.tally;
-            self.company = all.company;
-        }
-    }
 }
 
 /// One value of one sampled row. Sorting brings each group's together.
@@ -62,7 +50,7 @@ impl Census {
 
     /// The group of the company that holds all of a group's rows.
     pub fn company_of(&self, group: &Group) -> Option<usize> {
-        self.group_of(group.company?)
+        self.group_of(group.seen.company?)
     }
 
     /// Finds the candidates: groups that hold two sampled rows, and at least `least_share` of the sample.
@@ -99,6 +87,7 @@ impl Census {
 
         let least = ((sample.len() as f64 * least_share) as usize).max(2);
         let (mut groups, mut by_key) = (Vec::new(), HashMap::default());
+        // Most values are seen once, so one buffer serves them all.
         let (mut sightings, mut of_value) = (earlier.into_iter().merge(later).peekable(), Vec::new());
         while let Some(&Sighting { key, column, .. }) = sightings.peek() {
             of_value.clear();
@@ -112,7 +101,7 @@ impl Census {
             for (key, is_within_company, rows) in std::iter::once((key, false, &of_value[..])).chain(within) {
                 let sampled = rows.iter().map(|sighting| sighting.row).collect();
                 by_key.insert(key, groups.len());
-                groups.push(Group { key, column, is_within_company, company: None, tally: Tally::default(), sampled });
+                groups.push(Group { key, column, is_within_company, seen: Seen::default(), sampled });
             }
         }
         keys.keep(groups.iter().map(|group| group.column));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::census::{Census, Group};
 use super::chance::ln_tail;
-use super::tally::Tally;
+use super::tally::{Seen, Tally};
 use crate::model::{ColumnType, Layout};
 
 /// The most that chance may name a likely cascade, per fetch, over all groups together.
@@ -36,7 +36,7 @@ struct Remainder<'c> {
 impl<'c> Remainder<'c> {
     fn whole(census: &'c Census, table: Tally) -> Self {
         let mut near_misses = vec![Vec::new(); census.sample.len()];
-        for (index, Group { tally, sampled, .. }) in census.groups.iter().enumerate() {
+        for (index, Group { seen: Seen { tally, .. }, sampled, .. }) in census.groups.iter().enumerate() {
             if tally.largely_came_back() && !tally.came_back_together() {
                 sampled.iter().for_each(|row| near_misses[*row as usize].push(index));
             }
@@ -48,7 +48,8 @@ impl<'c> Remainder<'c> {
     fn rest_of(&self, group: &Group) -> Tally {
         let free = group.sampled.iter().filter(|row| !self.taken[**row as usize]).count() as u64;
         let scaled = |count: u64| count * free / group.sampled.len() as u64;
-        Tally { unchanged: scaled(group.tally.unchanged), explained: scaled(group.tally.explained), ..group.tally }
+        let tally = group.seen.tally;
+        Tally { unchanged: scaled(tally.unchanged), explained: scaled(tally.explained), ..tally }
     }
 
     /// The logarithm of the tail, corrected for the groups tried. Each group may use a share of the error allowed
@@ -87,7 +88,7 @@ impl<'c> Remainder<'c> {
 
     /// A perfect fit that is too small to rule chance out.
     fn is_possible(&self, group: &Group) -> bool {
-        let Group { tally, .. } = *group;
+        let tally = group.seen.tally;
         (tally.stayed, tally.unchanged) == (0, self.table.unchanged)
             && (self.table.held() <= TINY_TABLE || self.ln_chance(tally, self.table) <= POSSIBLE.ln())
     }
@@ -108,9 +109,8 @@ impl<'c> Remainder<'c> {
 pub fn choose(census: &Census, table: Tally, layout: &Layout) -> Vec<Choice> {
     let groups = &census.groups;
     let mut remainder = Remainder::whole(census, table);
-    let qualifies =
-        |index: &usize| groups[*index].tally.came_back_together() && groups[*index].tally.held() < table.held();
-    let mut open = (0..groups.len()).filter(qualifies).collect_vec();
+    let qualifies = |tally: Tally| tally.came_back_together() && tally.held() < table.held();
+    let mut open = groups.iter().positions(|group| qualifies(group.seen.tally)).collect_vec();
     let mut chosen = Vec::new();
     loop {
         open.sort_by_cached_key(|index| {

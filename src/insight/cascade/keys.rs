@@ -29,6 +29,7 @@ impl KeyReader {
     /// Each column with the row's key in it, and the key of its company.
     pub fn read(&mut self, row: Row<'_>) -> (&[(usize, u64)], Option<u64>) {
         self.keys.clear();
+        // Not `Row::cells_at`, which scans each wanted cell again: here most columns are wanted.
         let (mut cells, mut next, mut company) = (row.cells(), 0, None);
         for &column in &self.columns {
             let found = cells.nth(column - next).and_then(|cell| key(column, cell.value));

@@ -18,8 +18,8 @@ impl Census {
         versions: Range<Version>,
     ) -> Result<Vec<Seen>> {
         let (mut keys, mut seen) = (self.keys.clone(), vec![Seen::default(); self.groups.len()]);
-        let is_last_copy = |version| verdicts.get(version).is_some_and(|verdict| !verdict.superseded);
-        session.for_each_row(tracker.id, &versions, is_last_copy, |version, row| {
+        let is_live = |version| verdicts.get(version).is_some_and(|verdict| verdict.enters_snapshot());
+        session.for_each_row(tracker.id, &versions, is_live, |version, row| {
             let verdict = verdicts.get(version).filter(|verdict| verdict.is_change());
             let suspect = verdict.is_some_and(|verdict| is_suspect(tracker, &verdict));
             let (keys, company) = keys.read(row);

@@ -94,7 +94,7 @@ impl Search<'_> {
         if !census.groups.is_empty() {
             let count = |session: &Session, half| census.count_returned(session, tracker, &verdicts, half);
             for half in self.in_halves(fetch.versions.clone(), count)? {
-                census.groups.iter_mut().zip(half).for_each(|(group, seen)| group.add(seen));
+                census.groups.iter_mut().zip(half).for_each(|(group, seen)| group.seen.add(seen));
             }
         }
         Ok(Lead { table, touch, census: Some(census) })
@@ -105,7 +105,7 @@ impl Search<'_> {
         let Some(pass) = Pass::plan(self.session, &self.history.tracker, lent)? else { return Ok(()) };
         let halves = self.in_halves(pass.versions(), |session, half| pass.count(session, half, cancel))?;
         for watched in halves.into_iter().flatten() {
-            fetches[watched.fetch].1.groups[watched.group].add(watched.seen);
+            fetches[watched.fetch].1.groups[watched.group].seen.add(watched.seen);
         }
         Ok(())
     }
@@ -116,7 +116,7 @@ impl Search<'_> {
         for choice in choose(&census, table, &self.history.tracker.layout) {
             let group = &census.groups[choice.group];
             let row = rows.row(census.sample[group.sampled[0] as usize])?;
-            let counted = Cascade::of_tally(self.history, fetch, group.tally, table, choice.weak);
+            let counted = Cascade::of_tally(self.history, fetch, group.seen.tally, table, choice.weak);
             cascades.push(counted.naming(&census, group, row, &self.history.tracker.layout));
         }
         Ok(if cascades.is_empty() { Vec::from_iter(touch) } else { cascades })

@@ -42,7 +42,7 @@ impl<'a> Pass<'a> {
         tracker: &'a Tracker,
         fetches: Vec<(&'a Fetch, &'a Census)>,
     ) -> Result<Option<Self>> {
-        let is_open = |census: &Census| census.groups.iter().any(|group| group.tally.largely_came_back());
+        let is_open = |census: &Census| census.groups.iter().any(|group| group.seen.tally.largely_came_back());
         let Some((last, _)) = fetches.iter().rfind(|(_, census)| is_open(census)) else { return Ok(None) };
         let mut outlived = vec![0; Version::FIRST.index()];
         session.for_each_verdict(tracker, &(Version::FIRST..last.versions.end), |verdict| {
@@ -50,7 +50,7 @@ impl<'a> Pass<'a> {
                 let ended = fetches.partition_point(|(fetch, _)| fetch.versions.end <= verdict.version);
                 outlived[previous.index()] = outlived[previous.index()].min(ended as u8);
             }
-            outlived.push(if verdict.arrival.is_row() && !verdict.superseded { fetches.len() as u8 } else { 0 });
+            outlived.push(if verdict.enters_snapshot() { fetches.len() as u8 } else { 0 });
         })?;
         outlived.truncate(last.versions.start.index());
         Ok(Some(Self { tracker, fetches, outlived }))
@@ -100,7 +100,7 @@ impl<'a> Pass<'a> {
     }
 
     fn take_hopeless(&self, open: &mut Vec<Watched>) -> impl Iterator<Item = Watched> {
-        let is_hopeful = |watched: &Watched| (self.group(watched).tally + watched.seen.tally).largely_came_back();
+        let is_hopeful = |watched: &Watched| (self.group(watched).seen.tally + watched.seen.tally).largely_came_back();
         let mut has_hope = vec![false; self.fetches.len()];
         open.iter().filter(|watched| is_hopeful(watched)).for_each(|watched| has_hope[watched.fetch] = true);
         let company = self.tracker.layout.company_column();
@@ -120,7 +120,7 @@ impl<'a> Pass<'a> {
         for watched in open {
             by_key.entry(self.group(watched).key).or_default().push(watched);
         }
-        let wanted = |version| versions.contains(&version) && !self.stayed_through(version).is_empty();
+        let wanted = |version| !self.stayed_through(version).is_empty();
         session.for_each_row(self.tracker.id, versions, wanted, |version, row| {
             let (fetches, (keys, company)) = (self.stayed_through(version), keys.read(row));
             let within = keys.iter().filter_map(|(_, key)| Some(key_within(*key, company?)));

@@ -86,6 +86,12 @@ impl Seen {
         self.company = company.filter(|_| self.company == company || self.tally.total() == 0);
         &mut self.tally
     }
+
+    pub fn add(&mut self, more: Self) {
+        if more.tally.total() > 0 {
+            self.tally = *self.in_company(more.company) + more.tally;
+        }
+    }
 }
 
 /// An unchanged row that dvdelta's own reads do not account for.
