@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::auth::{Cloud, Method};
-use crate::export::Listing;
+use crate::export::OutputFormat;
 use crate::model::{Kind, KindSet, Mode, names, text};
 
 const VARIABLES: &str = "\
@@ -158,7 +158,7 @@ pub struct Trackers {
 pub struct Format {
     /// How to print the rows
     #[arg(long = "format", id = "format", value_name = "FORMAT", value_enum, default_value_t, ignore_case = true)]
-    pub listing: Listing,
+    pub listing: OutputFormat,
 }
 
 #[derive(Debug, Args)]

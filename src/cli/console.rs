@@ -12,10 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Outcome};
 use crate::dataverse::{Connection, Connector};
-use crate::export::{ExportError, Listing, Printer};
+use crate::export::{ExportError, OutputFormat, Printer};
 use crate::model::text;
 use crate::problem::{Problem, Remedy};
-use crate::tracking::{Crew, Monitor, Progress};
+use crate::tracking::{Crew, Progress, ProgressSet};
 
 /// Quick work shows no progress at all.
 const QUIET_START: Duration = Duration::from_millis(250);
@@ -23,13 +23,13 @@ const REFRESH: Duration = Duration::from_millis(100);
 
 pub struct Console {
     pub connector: Connector,
-    pub monitor: Monitor,
+    pub progress_set: ProgressSet,
     cancel: std::sync::OnceLock<CancellationToken>,
 }
 
 impl Console {
     pub fn new(connector: Connector) -> Self {
-        Self { connector, monitor: Monitor::default(), cancel: Default::default() }
+        Self { connector, progress_set: ProgressSet::default(), cancel: Default::default() }
     }
 
     /// From the first call on, Ctrl+C cancels this token, and a second one ends the process.
@@ -50,7 +50,7 @@ impl Console {
     }
 
     pub fn crew(&self, connection: &Connection) -> Crew {
-        Crew { connection: connection.clone(), monitor: self.monitor.clone(), cancel: self.cancel().clone() }
+        Crew { connection: connection.clone(), progress_set: self.progress_set.clone(), cancel: self.cancel().clone() }
     }
 
     /// Waits for work that can be dropped at any point.
@@ -63,7 +63,7 @@ impl Console {
     pub async fn showing_progress<T>(&self, work: impl Future<Output = T>) -> T {
         let mut announced = HashSet::new();
         let line = || {
-            let progress = self.monitor.progress();
+            let progress = self.progress_set.progress();
             for waiting in progress.iter().filter(|_| !io::stderr().is_terminal()) {
                 if waiting.waiting.as_ref().is_some_and(|pause| announced.insert(pause.until)) {
                     say(&waiting.in_words());
@@ -125,7 +125,7 @@ pub fn complain(subject: Option<&str>, problem: &Problem) {
     say(&format!("hint: {}{command}", problem.hint));
 }
 
-pub fn printer(listing: Listing) -> Printer<BufWriter<Stdout>> {
+pub fn printer(listing: OutputFormat) -> Printer<BufWriter<Stdout>> {
     let colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     Printer::new(listing, BufWriter::with_capacity(1 << 16, io::stdout()), colour)
 }

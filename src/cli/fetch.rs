@@ -15,7 +15,7 @@ use crate::export::{Part, Printer, Source};
 use crate::model::{KindSet, names};
 use crate::problem::Problem;
 use crate::session::{Lease, Session, SessionError};
-use crate::tracking::{Report, Step, TrackingError};
+use crate::tracking::{Operation, Report, TrackingError};
 
 pub struct Rounds<'a> {
     console: &'a Console,
@@ -48,7 +48,7 @@ impl<'a> Rounds<'a> {
         Ok(listed.into_iter().flatten().map(|column| column.property.clone()).collect())
     }
 
-    pub async fn once(mut self, step: &Step) -> Outcome {
+    pub async fn once(mut self, step: &Operation) -> Outcome {
         let lease = Lease::take(&self.session)?;
         let connection = connect(self.console, self.env, Some(self.session.environment())).await?;
         let reports = self.perform(&connection, lease, step).await?;
@@ -67,7 +67,7 @@ impl<'a> Rounds<'a> {
         let (mut worst, mut quiet_rounds) = (None, 0u64);
         say(&format!("Fetching every {}. Ctrl+C stops.", humantime::format_duration(interval)));
         while !trackers.is_empty() {
-            let step = Step::Fetch { note: note.clone() };
+            let step = Operation::Fetch { note: note.clone() };
             // The lease is let go between rounds, so that the session can be used meanwhile.
             let reports = match Lease::take(&self.session) {
                 Err(busy @ SessionError::Busy) => {
@@ -88,7 +88,7 @@ impl<'a> Rounds<'a> {
                 }
                 match &report.outcome {
                     Ok(()) | Err(TrackingError::Cancelled) => {}
-                    Err(error) if error.is_passing() => {
+                    Err(error) if error.is_transient() => {
                         say(&format!("{}: {error} Trying again at the next interval.", report.tracker.name));
                         quiet_rounds = 0;
                     }
@@ -109,7 +109,7 @@ impl<'a> Rounds<'a> {
         worst.map_or(Ok(()), |code| Err(Failure::Reported(code)))
     }
 
-    async fn perform(&self, connection: &Connection, lease: Lease, step: &Step) -> Outcome<Vec<Report>> {
+    async fn perform(&self, connection: &Connection, lease: Lease, step: &Operation) -> Outcome<Vec<Report>> {
         let job = self.console.crew(connection).job(lease);
         Ok(self.console.showing_progress(job.perform(step, self.session.select_trackers(self.table)?)).await)
     }

@@ -21,7 +21,7 @@ use console::Console;
 use crate::dataverse::Connector;
 use crate::home::Home;
 use crate::problem::{Problem, Remedy};
-use crate::tracking::Step;
+use crate::tracking::Operation;
 use crate::tui::{self, Start};
 
 /// Why a command did not succeed.
@@ -96,13 +96,13 @@ async fn run(arguments: Arguments) -> Outcome {
             let round = fetch::Rounds::new(console, &trackers, &env, &output)?;
             match watch {
                 Some(interval) => round.watch(note, interval).await,
-                None => round.once(&Step::Fetch { note }).await,
+                None => round.once(&Operation::Fetch { note }).await,
             }
         }
         Command::Resync { trackers, env, drop, output } => {
             let round = fetch::Rounds::new(console, &trackers, &env, &output)?;
             let drop = round.properties_named(drop.as_deref())?;
-            round.once(&Step::Resync { drop }).await
+            round.once(&Operation::Resync { drop }).await
         }
         Command::Show { trackers, fetch, output } => offline::show(&trackers, fetch, &output),
         Command::Insights { trackers, fetch, format } => offline::insights(&trackers, fetch, format),

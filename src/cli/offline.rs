@@ -9,7 +9,7 @@ use super::Outcome;
 use super::arguments::{Export, InsightsFormat, Output, Trackers};
 use super::console::{self, Console, say, with_status_line};
 use crate::background::blocking;
-use crate::export::{self, Meter, Options, Part, Source};
+use crate::export::{self, ExportProgress, Options, Part, Source};
 use crate::insight::{self, Insights};
 use crate::model::{History, text};
 use crate::session::Session;
@@ -70,7 +70,7 @@ pub async fn export(console: &Console, asked: Export) -> Outcome {
     };
     let sources = found.into_iter().map(source).collect_vec();
     let options = Options { overwrite: asked.force, without_data: asked.without_data };
-    let (meter, out) = (Arc::new(Meter::stopped_by(console.cancel().clone())), asked.out.clone());
+    let (meter, out) = (Arc::new(ExportProgress::stopped_by(console.cancel().clone())), asked.out.clone());
     let writing = blocking({
         let meter = Arc::clone(&meter);
         move || export::to_file(&session, &sources, &out, options, &meter)

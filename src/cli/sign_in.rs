@@ -15,9 +15,9 @@ use crate::problem::{Problem, Remedy};
 /// Uses a saved sign-in, and otherwise asks for one where someone is there to give it.
 pub async fn connect(console: &Console, env: &Env, session: Option<&Environment>) -> Result<Connection, Problem> {
     let profile = console.connector.profile(env.name.as_deref(), session)?;
-    let gauge = console.monitor.gauge(&profile.environment.short_name());
-    let resumed = console.ask(console.connector.resume(&profile, Arc::clone(&gauge.wire))).await;
-    drop(gauge);
+    let task_progress = console.progress_set.task(&profile.environment.short_name());
+    let resumed = console.ask(console.connector.resume(&profile, Arc::clone(&task_progress.request_log))).await;
+    drop(task_progress);
     match resumed {
         Err(problem) if problem.remedy == Some(Remedy::SignIn) && is_attended() => sign_in(console, &profile).await,
         resumed => resumed.inspect(|connection| connection.notices.iter().for_each(|notice| say(notice))),

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::metadata::{List, definition_path};
 use super::page::LABEL;
 use super::query::escaped;
-use super::{Client, DataverseError, Patience, Reason, Result};
+use super::{Client, DataverseError, Reason, Result, RetryPolicy};
 use crate::model::{Layout, Table, TableKind, Value, text};
 
 const NEWEST_ENTRIES: u32 = 50;
@@ -181,7 +181,7 @@ impl Client {
         if is_virtual(table) {
             return VIRTUAL.to_owned();
         }
-        let client = self.clone().with_patience(Patience::NONE);
+        let client = self.clone().with_retry_policy(RetryPolicy::NONE);
         let path = format!("{}?$select=IsAuditEnabled", definition_path(table));
         let (organizations, definition) = tokio::join!(
             client.json::<List<Organization>>("organizations?$select=isauditenabled", None),

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
 use super::retry::Retries;
-use super::{DataverseError, Patience, Reason, Refusal, Result, Wire};
+use super::{DataverseError, Reason, Refusal, RequestLog, Result, RetryPolicy};
 use crate::auth::{Credential, Environment, explain_transport};
 use crate::model::Exchange;
 
@@ -30,8 +30,8 @@ pub struct Client {
     http: reqwest::Client,
     environment: Environment,
     credential: Credential,
-    patience: Patience,
-    wire: Arc<Wire>,
+    retry_policy: RetryPolicy,
+    request_log: Arc<RequestLog>,
     reached: Arc<AtomicBool>,
 }
 
@@ -67,31 +67,31 @@ impl Client {
             http,
             environment,
             credential,
-            patience: Patience::default(),
-            wire: Arc::default(),
+            retry_policy: RetryPolicy::default(),
+            request_log: Arc::default(),
             reached: Arc::default(),
         }
     }
 
-    pub fn with_patience(self, patience: Patience) -> Self {
-        Self { patience, ..self }
+    pub fn with_retry_policy(self, retry_policy: RetryPolicy) -> Self {
+        Self { retry_policy, ..self }
     }
 
-    /// The same client, reporting to another wire.
-    pub fn on_wire(&self, wire: Arc<Wire>) -> Self {
-        Self { wire, ..self.clone() }
+    /// The same client, reporting to another log.
+    pub fn logging_to(&self, request_log: Arc<RequestLog>) -> Self {
+        Self { request_log, ..self.clone() }
     }
 
     pub fn environment(&self) -> &Environment {
         &self.environment
     }
 
-    pub fn wire(&self) -> &Arc<Wire> {
-        &self.wire
+    pub fn request_log(&self) -> &Arc<RequestLog> {
+        &self.request_log
     }
 
-    pub(super) fn patience(&self) -> Patience {
-        self.patience
+    pub(super) fn retry_policy(&self) -> RetryPolicy {
+        self.retry_policy
     }
 
     pub(super) fn has_reached(&self) -> bool {
@@ -176,7 +176,7 @@ impl Client {
             request_id: None,
         };
         let started = Instant::now();
-        let outcome = match timeout(self.patience.silence, request.send()).await {
+        let outcome = match timeout(self.retry_policy.silence, request.send()).await {
             Ok(Ok(response)) => self.receive(response, limit, token, buffer, &mut record).await,
             Ok(Err(error)) if error.is_connect() || error.is_builder() => {
                 let (cause, hint) = explain_transport(&error);
@@ -184,7 +184,7 @@ impl Client {
             }
             _ => Err(DataverseError::BrokenOff { request_id: None }),
         };
-        self.wire.record(Exchange { millis: started.elapsed().as_millis() as u32, ..record });
+        self.request_log.record(Exchange { millis: started.elapsed().as_millis() as u32, ..record });
         outcome
     }
 
@@ -201,14 +201,14 @@ impl Client {
         let request_id = header("x-ms-service-request-id").or_else(|| header("REQ_ID"));
         let retry_after =
             header("Retry-After").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-        self.wire.note_date(&header("Date").unwrap_or_default());
+        self.request_log.note_date(&header("Date").unwrap_or_default());
         let status = response.status();
         (record.status, record.request_id) = (Some(status.as_u16()), request_id.clone());
 
         let limit = if status.is_success() { limit } else { ERROR_LIMIT };
         body.clear();
         let complete = loop {
-            match timeout(self.patience.silence, response.chunk()).await {
+            match timeout(self.retry_policy.silence, response.chunk()).await {
                 Ok(Ok(Some(chunk))) if body.len() + chunk.len() > limit => break false,
                 Ok(Ok(Some(chunk))) => body.extend_from_slice(&chunk),
                 Ok(Ok(None)) => break true,

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use secrecy::SecretString;
 
-use super::{Client, Wire};
+use super::{Client, RequestLog};
 use crate::auth::{Authenticator, ConnectionString, Credential, Environment, Network, Profile, Prompt, Settings};
 use crate::home::Home;
 use crate::model::User;
@@ -124,12 +124,12 @@ impl Connector {
     }
 
     /// Uses a supplied token or a saved sign-in. It never asks the user anything.
-    pub async fn resume(&self, profile: &Profile, wire: Arc<Wire>) -> Result<Connection, Problem> {
+    pub async fn resume(&self, profile: &Profile, request_log: Arc<RequestLog>) -> Result<Connection, Problem> {
         let credential = match &self.token {
             Some(token) => token.clone(),
             None => self.authenticator()?.resume(profile).await?,
         };
-        self.greet(profile.clone(), credential, wire).await
+        self.greet(profile.clone(), credential, request_log).await
     }
 
     /// Signs in afresh. The profile and the sign-in are saved only once Dataverse has accepted them.
@@ -137,12 +137,12 @@ impl Connector {
         &self,
         profile: &Profile,
         secret: Option<SecretString>,
-        wire: Arc<Wire>,
+        request_log: Arc<RequestLog>,
         on_prompt: impl Fn(Prompt) + Send + Sync,
     ) -> Result<Connection, Problem> {
         let authenticator = self.authenticator()?;
         let signed_in = authenticator.sign_in(profile, secret, on_prompt).await?;
-        let mut connection = self.greet(signed_in.profile.clone(), signed_in.credential.clone(), wire).await?;
+        let mut connection = self.greet(signed_in.profile.clone(), signed_in.credential.clone(), request_log).await?;
         connection.notices.extend(signed_in.notices.clone());
         connection.notices.extend(authenticator.remember(&signed_in).await);
         let unsaved = Settings::save_profile(&self.home, &signed_in.profile).err();
@@ -150,8 +150,13 @@ impl Connector {
         Ok(connection)
     }
 
-    async fn greet(&self, profile: Profile, credential: Credential, wire: Arc<Wire>) -> Result<Connection, Problem> {
-        let client = Client::new(self.network()?.0, profile.environment.clone(), credential).on_wire(wire);
+    async fn greet(
+        &self,
+        profile: Profile,
+        credential: Credential,
+        request_log: Arc<RequestLog>,
+    ) -> Result<Connection, Problem> {
+        let client = Client::new(self.network()?.0, profile.environment.clone(), credential).logging_to(request_log);
         let notices = match &self.connection_string {
             Some(Ok((supplied, notices))) if supplied.environment == profile.environment => notices.clone(),
             _ => Vec::new(),

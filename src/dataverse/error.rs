@@ -47,7 +47,7 @@ impl DataverseError {
     }
 
     /// Whether the same request may well work later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable { .. } | Self::BrokenOff { .. } | Self::NotJson { .. } => true,
             Self::SignIn(error) => matches!(error, AuthError::Transport { .. } | AuthError::UnreadableReply { .. }),
@@ -56,7 +56,7 @@ impl DataverseError {
     }
 
     /// Whether the service refuses this link for good, as opposed to this user or this moment.
-    pub fn condemns_link(&self) -> bool {
+    pub fn invalidates_link(&self) -> bool {
         use Reason::{InvalidArgument, LinkExpired, NotFound, Other, UnknownProperty};
         matches!(self.reason(), Some(LinkExpired | InvalidArgument | UnknownProperty(_) | NotFound | Other))
     }

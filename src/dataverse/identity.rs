@@ -4,7 +4,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::metadata::List;
-use super::{Client, Patience, Result};
+use super::{Client, Result, RetryPolicy};
 use crate::model::{Table, TableKind, User};
 
 /// F&O purges its own deletion log, whatever the environment's setting.
@@ -24,7 +24,7 @@ impl Client {
             fullname: Option<String>,
         }
         let WhoAmI { id } = self.json("WhoAmI", None).await?;
-        let client = self.clone().with_patience(Patience::NONE);
+        let client = self.clone().with_retry_policy(RetryPolicy::NONE);
         let user = client.json::<SystemUser>(&format!("systemusers({id})?$select=fullname"), None).await;
         Ok(User { id, name: user.ok().and_then(|user| user.fullname) })
     }
@@ -37,7 +37,7 @@ impl Client {
         if table.kind == TableKind::FinanceAndOperations {
             return FNO_RETENTION_DAYS;
         }
-        let client = self.clone().with_patience(Patience::NONE);
+        let client = self.clone().with_retry_policy(RetryPolicy::NONE);
         let list = client.json::<List<Organization>>("organizations?$select=expirechangetrackingindays", None).await;
         list.ok().and_then(|list| list.value.first()?.expirechangetrackingindays).unwrap_or(DEFAULT_RETENTION_DAYS)
     }

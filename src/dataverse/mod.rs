@@ -11,9 +11,9 @@ mod page;
 mod pages;
 mod query;
 mod refusal;
+mod request_log;
 mod retry;
 mod token;
-mod wire;
 
 pub use audit::{Audit, AuditEntry, AuditedValue};
 pub use cache::TableCache;
@@ -24,8 +24,8 @@ pub use page::{Page, PageParser, cell_properties};
 pub use pages::{MAX_PAGE_SIZE, Pages, default_page_size};
 pub use query::{Query, Reading, curl_command};
 pub use refusal::{Reason, Refusal};
-pub use retry::Patience;
+pub use request_log::{RequestLog, Waiting};
+pub use retry::RetryPolicy;
 pub use token::{DeltaToken, PastedLink, PastedToken, TokenError};
-pub use wire::{Waiting, Wire};
 
 pub type Result<T, E = DataverseError> = std::result::Result<T, E>;

@@ -8,7 +8,7 @@ use super::{Client, DataverseError, Reason, Result, Waiting};
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct RetryPolicy {
     /// Doubles with each retry.
     pub first_pause: Duration,
     /// How long the service may stay silent. A page of a busy table can take minutes.
@@ -16,13 +16,13 @@ pub struct Patience {
     pub retries: bool,
 }
 
-impl Patience {
+impl RetryPolicy {
     /// For answers that are nice to have, and must not hold anything up.
     pub(super) const NONE: Self =
         Self { first_pause: Duration::ZERO, silence: Duration::from_secs(15), retries: false };
 }
 
-impl Default for Patience {
+impl Default for RetryPolicy {
     fn default() -> Self {
         Self { first_pause: Duration::from_secs(1), silence: Duration::from_secs(150), retries: true }
     }
@@ -41,20 +41,25 @@ impl Retries {
             (DataverseError::BrokenOff { .. }, _) => ("the answer broke off", 5),
             // An address that has never answered is more likely wrong than flaky.
             (DataverseError::Unreachable { .. }, _) if client.has_reached() => ("no connection", 5),
-            (DataverseError::SignIn(_), _) if error.is_passing() => ("the sign-in could not be renewed", 3),
+            (DataverseError::SignIn(_), _) if error.is_transient() => ("the sign-in could not be renewed", 3),
             (DataverseError::NotJson { .. }, _) => ("the answer was not JSON", 2),
             (DataverseError::Refused(refusal), Some(Reason::Other)) if refusal.status == 500 => ("server error", 2),
             _ => return Err(error),
         };
         let asked = if let DataverseError::Refused(refusal) = &error { refusal.retry_after } else { None };
-        let pause = asked.unwrap_or(client.patience().first_pause * (1 << self.0.min(6)));
+        let pause = asked.unwrap_or(client.retry_policy().first_pause * (1 << self.0.min(6)));
         self.0 += 1;
-        if !client.patience().retries || self.0 > retries || pause > LONGEST_WAIT {
+        if !client.retry_policy().retries || self.0 > retries || pause > LONGEST_WAIT {
             return Err(error);
         }
-        client.wire().set_waiting(Some(Waiting { reason, until: Instant::now() + pause, retry: self.0, retries }));
+        client.request_log().set_waiting(Some(Waiting {
+            reason,
+            until: Instant::now() + pause,
+            retry: self.0,
+            retries,
+        }));
         tokio::time::sleep(pause).await;
-        client.wire().set_waiting(None);
+        client.request_log().set_waiting(None);
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::csv::BYTE_ORDER_MARK;
 use super::write_behind::write_behind;
-use super::{ExportError, Listing, Meter, Printer, Result, Source, report, wording, xlsx};
+use super::{ExportError, ExportProgress, OutputFormat, Printer, Result, Source, report, wording, xlsx};
 use crate::session::{Session, SessionError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ pub fn to_file(
     sources: &[Source],
     path: &Path,
     options: Options,
-    meter: &Meter,
+    progress: &ExportProgress,
 ) -> Result<Exported> {
     let format = Format::from_path(path)?;
     if options.without_data && format != Format::Html {
@@ -80,14 +80,14 @@ pub fn to_file(
         let exported = match format {
             Format::Csv => {
                 out.write_all(BYTE_ORDER_MARK.as_bytes())?;
-                write_listing(session, sources, Listing::Csv, &mut out, meter)?
+                write_listing(session, sources, OutputFormat::Csv, &mut out, progress)?
             }
-            Format::Jsonl => write_listing(session, sources, Listing::Jsonl, &mut out, meter)?,
-            Format::Xlsx => xlsx::write(session, sources, &mut out, folder, meter)?,
-            Format::Html => report::write(session, sources, &mut out, options.without_data, meter)?,
+            Format::Jsonl => write_listing(session, sources, OutputFormat::Jsonl, &mut out, progress)?,
+            Format::Xlsx => xlsx::write(session, sources, &mut out, folder, progress)?,
+            Format::Html => report::write(session, sources, &mut out, options.without_data, progress)?,
         };
         out.into_inner().map_err(io::IntoInnerError::into_error)?;
-        meter.check()?;
+        progress.check()?;
         // Writing can take long enough for something else to have taken the name.
         check_target(path, options.overwrite)?;
         let placed = if options.overwrite { draft.persist(&target) } else { draft.persist_noclobber(&target) };
@@ -103,14 +103,14 @@ pub fn to_file(
 fn write_listing(
     session: &Session,
     sources: &[Source],
-    listing: Listing,
+    listing: OutputFormat,
     out: &mut BufWriter<&File>,
-    meter: &Meter,
+    progress: &ExportProgress,
 ) -> Result<Exported> {
     let rows = write_behind(out, |out| {
         let mut printer = Printer::new(listing, out, false);
         printer.mixes_trackers = sources.len() > 1;
-        sources.iter().map(|source| printer.write(session, source, meter)).sum()
+        sources.iter().map(|source| printer.write(session, source, progress)).sum()
     })?;
     Ok(Exported { rows, notices: sources.iter().filter_map(wording::caution).collect() })
 }

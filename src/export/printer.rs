@@ -12,12 +12,12 @@ use super::grid::{self, Field, Grid, Lines};
 use super::json::{JsonLines, one_safe_line};
 use super::listing::Text;
 use super::walk::walk;
-use super::{Meter, Result, Source, wording};
+use super::{ExportProgress, Result, Source, wording};
 use crate::model::text;
 use crate::session::Session;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Listing {
+pub enum OutputFormat {
     /// For reading
     #[default]
     Text,
@@ -31,7 +31,7 @@ pub enum Listing {
 
 #[derive(Debug)]
 pub struct Printer<W: Write> {
-    listing: Listing,
+    listing: OutputFormat,
     out: W,
     colour: bool,
     pub(super) mixes_trackers: bool,
@@ -41,34 +41,34 @@ pub struct Printer<W: Write> {
 
 impl<W: Write> Printer<W> {
     /// `out` gets many small writes, so it should buffer them.
-    pub fn new(listing: Listing, out: W, colour: bool) -> Self {
+    pub fn new(listing: OutputFormat, out: W, colour: bool) -> Self {
         Self { listing, out, colour, mixes_trackers: false, csv_header: None, cautions: HashSet::new() }
     }
 
     /// Prints and flushes. Over many calls, a CSV header and a caution each appear once.
     pub fn print(&mut self, session: &Session, source: &Source) -> Result<()> {
-        self.write(session, source, &Meter::default())?;
+        self.write(session, source, &ExportProgress::default())?;
         self.flush()
     }
 
-    pub(super) fn write(&mut self, session: &Session, source: &Source, meter: &Meter) -> Result<u64> {
+    pub(super) fn write(&mut self, session: &Session, source: &Source, progress: &ExportProgress) -> Result<u64> {
         let out = &mut self.out;
         match self.listing {
-            Listing::Jsonl => walk(
+            OutputFormat::Jsonl => walk(
                 session,
                 source,
-                meter,
+                progress,
                 &mut JsonLines::new(out, &source.history.tracker.layout, self.mixes_trackers),
             ),
-            Listing::Csv => {
+            OutputFormat::Csv => {
                 let mut csv = Csv::new(out);
                 csv.start(grid::header(source), &mut self.csv_header)?;
-                let rows = walk(session, source, meter, &mut Lines::new(&mut csv))?;
+                let rows = walk(session, source, progress, &mut Lines::new(&mut csv))?;
                 csv.finish().map(|()| rows)
             }
-            Listing::Text | Listing::Summary => {
-                let mut text = Text { out, colour: self.colour, rows: self.listing == Listing::Text };
-                let rows = walk(session, source, meter, &mut text)?;
+            OutputFormat::Text | OutputFormat::Summary => {
+                let mut text = Text { out, colour: self.colour, rows: self.listing == OutputFormat::Text };
+                let rows = walk(session, source, progress, &mut text)?;
                 if let Some(caution) = wording::caution(source).filter(|it| self.cautions.insert(it.clone())) {
                     writeln!(self.out, "{}", text::visible(&caution))?;
                 }
@@ -85,13 +85,13 @@ impl<W: Write> Printer<W> {
     pub fn print_records(&mut self, header: &[&str], rows: impl Iterator<Item = Vec<Value>>) -> Result<()> {
         let names = || header.iter().map(|name| (*name).to_owned());
         match self.listing {
-            Listing::Summary => writeln!(self.out, "{}", rows.count())?,
-            Listing::Jsonl => {
+            OutputFormat::Summary => writeln!(self.out, "{}", rows.count())?,
+            OutputFormat::Jsonl => {
                 for row in rows {
                     writeln!(self.out, "{}", one_safe_line(&names().zip(row).collect::<Value>()))?;
                 }
             }
-            Listing::Csv => {
+            OutputFormat::Csv => {
                 let mut csv = Csv::new(&mut self.out);
                 csv.start(names().collect(), &mut self.csv_header)?;
                 for row in rows {
@@ -103,7 +103,7 @@ impl<W: Write> Printer<W> {
                 }
                 csv.finish()?;
             }
-            Listing::Text => {
+            OutputFormat::Text => {
                 let shown = |row: Vec<Value>| row.iter().map(|value| text::visible(&plain(value)).into()).collect();
                 self.aligned(&std::iter::once(names().collect()).chain(rows.map(shown)).collect_vec())?;
             }

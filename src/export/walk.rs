@@ -5,7 +5,7 @@ use std::thread;
 use itertools::Itertools;
 
 use super::read_ahead::ReadAhead;
-use super::{Meter, Part, Result, Source};
+use super::{ExportProgress, Part, Result, Source};
 use crate::insight::{Explainer, Reason, cascades_of_each};
 use crate::model::{Change, Counts, Fetch, Kind, Row, Tracker, Version, text};
 use crate::session::{Session, SessionError};
@@ -45,28 +45,28 @@ pub trait Sink {
 }
 
 /// Hands a source's changes or rows to `sink` in order, and returns how many there were.
-pub fn walk(session: &Session, source: &Source, meter: &Meter, sink: &mut dyn Sink) -> Result<u64> {
-    let before = meter.rows();
-    let mut walk = Walk { session, source, meter, sink };
+pub fn walk(session: &Session, source: &Source, progress: &ExportProgress, sink: &mut dyn Sink) -> Result<u64> {
+    let before = progress.rows();
+    let mut walk = Walk { session, source, progress, sink };
     match source.part {
         Part::Changes { .. } => walk.changes()?,
         Part::Snapshot { fetch, .. } => walk.snapshot(source.fetch(fetch)?)?,
         Part::Net { from, to, .. } => walk.net(source.fetch(from.min(to))?, source.fetch(from.max(to))?)?,
     }
-    Ok(meter.rows() - before)
+    Ok(progress.rows() - before)
 }
 
 struct Walk<'a> {
     session: &'a Session,
     source: &'a Source,
-    meter: &'a Meter,
+    progress: &'a ExportProgress,
     sink: &'a mut dyn Sink,
 }
 
 impl Walk<'_> {
     /// Another thread reads the rows while this one looks for cascades and then writes.
     fn changes(&mut self) -> Result<()> {
-        let Self { session, source, meter, .. } = *self;
+        let Self { session, source, progress, .. } = *self;
         let fetches = source.fetches()?;
         if !self.sink.takes_rows() {
             return fetches.iter().try_for_each(|fetch| self.heading(fetch, fetch.title(), fetch.outcome()));
@@ -74,7 +74,7 @@ impl Walk<'_> {
         thread::scope(|scope| {
             let ahead = ReadAhead::start(scope, session.path(), source, &fetches);
             let explained = if source.part.kinds().contains(Kind::Unchanged) { &fetches[..] } else { &[] };
-            let mut cascades = cascades_of_each(session, &source.history, explained, &meter.cancel);
+            let mut cascades = cascades_of_each(session, &source.history, explained, &progress.cancel);
             for fetch in &fetches {
                 self.heading(fetch, fetch.title(), fetch.outcome())?;
                 let cascades = cascades.next().transpose()?.unwrap_or_default();
@@ -97,7 +97,7 @@ impl Walk<'_> {
         let wanted = |version| live.contains(version) && part.shows(version);
         self.session.for_each_row(tracker.id, &(Version::FIRST..fetch.versions.end), wanted, |_, row| {
             self.sink.row(tracker, row)?;
-            self.meter.count_row()
+            self.progress.count_row()
         })
     }
 
@@ -119,7 +119,7 @@ impl Walk<'_> {
     }
 
     fn heading(&mut self, fetch: &Fetch, title: String, outcome: String) -> Result<()> {
-        self.meter.check()?;
+        self.progress.check()?;
         self.sink.heading(&Heading { tracker: &self.source.history.tracker, fetch, title, outcome })
     }
 
@@ -131,7 +131,7 @@ impl Walk<'_> {
         for (change, reason) in changes.iter().zip(reasons) {
             let fetch = self.source.fetch(change.fetch)?;
             self.sink.change(&Entry { tracker: &history.tracker, fetch, change, reason })?;
-            self.meter.count_row()?;
+            self.progress.count_row()?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use rust_xlsxwriter::{Color, Format, Workbook, Worksheet};
 
 use super::grid::{self, Field, Grid, Lines};
 use super::walk::walk;
-use super::{Exported, Meter, Result, Source, wording};
+use super::{ExportProgress, Exported, Result, Source, wording};
 use crate::model::{Kind, text};
 use crate::session::{Session, library};
 
@@ -38,7 +38,7 @@ pub fn write(
     sources: &[Source],
     out: impl Write + Send,
     folder: &Path,
-    meter: &Meter,
+    progress: &ExportProgress,
 ) -> Result<Exported> {
     let mut book = Book::new(folder, SHEET_ROWS)?;
     let (snapshots, changes): (Vec<_>, Vec<_>) = sources.iter().partition(|source| source.part.is_snapshot());
@@ -49,12 +49,12 @@ pub fn write(
         } else if index == 0 {
             book.start("Changes", grid::header(source))?;
         }
-        rows += walk(session, source, meter, &mut Lines::new(&mut book))?;
+        rows += walk(session, source, progress, &mut Lines::new(&mut book))?;
     }
     let notices = book.notices();
     book.summarise(session, sources, &notices)?;
-    let saved = book.workbook.save_to_writer(Interruptible { out, meter, interrupted: false });
-    meter.check()?;
+    let saved = book.workbook.save_to_writer(Interruptible { out, progress, interrupted: false });
+    progress.check()?;
     saved?;
     Ok(Exported { rows, notices })
 }
@@ -256,7 +256,7 @@ fn cut_to_fit(text: &str) -> Option<String> {
 /// Lets a cancel end the packing, which takes seconds for a large workbook.
 struct Interruptible<'m, W> {
     out: W,
-    meter: &'m Meter,
+    progress: &'m ExportProgress,
     interrupted: bool,
 }
 
@@ -264,7 +264,7 @@ impl<W: Write> Write for Interruptible<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // Only once: the zip writer finishes its file when dropped, and complains on stderr if it cannot.
         if !self.interrupted
-            && let Err(cancelled) = self.meter.check()
+            && let Err(cancelled) = self.progress.check()
         {
             self.interrupted = true;
             return Err(io::Error::other(cancelled.to_string()));
@@ -307,10 +307,10 @@ mod tests {
 
     #[test]
     fn a_cancel_ends_the_packing() {
-        let (folder, meter) = (tempfile::tempdir().unwrap(), Meter::default());
+        let (folder, progress) = (tempfile::tempdir().unwrap(), ExportProgress::default());
         let mut book = Book::new(folder.path(), 3).unwrap();
-        meter.cancel.cancel();
-        let out = Interruptible { out: io::sink(), meter: &meter, interrupted: false };
+        progress.cancel.cancel();
+        let out = Interruptible { out: io::sink(), progress: &progress, interrupted: false };
         assert!(book.workbook.save_to_writer(out).is_err());
     }
 }

@@ -13,7 +13,7 @@ pub struct Batch {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Entry<'a> {
+pub struct BatchEntry<'a> {
     pub key: RowKey,
     /// `None` for a deletion.
     pub row: Option<Row<'a>>,
@@ -60,11 +60,11 @@ impl Batch {
         self.ends.is_empty()
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn entries(&self) -> impl Iterator<Item = BatchEntry<'_>> {
         let mut start = 0;
         self.ends.iter().map(move |&(key, end)| {
             let text = &self.text[std::mem::replace(&mut start, end)..end];
-            Entry { key, row: (!text.is_empty()).then(|| Row::from_text(text)) }
+            BatchEntry { key, row: (!text.is_empty()).then(|| Row::from_text(text)) }
         })
     }
 }

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::pieces::Pieces;
+use super::field_splitter::FieldSplitter;
 use super::{Column, ColumnSet, Layout, Table, TableKind, Value, same_value};
 
 const CELL_SEPARATOR: u8 = 0x1e;
@@ -82,7 +82,7 @@ impl<'a> Cell<'a> {
     }
 
     #[inline]
-    fn take(parts: &mut Pieces<'a>) -> Option<Self> {
+    fn take(parts: &mut FieldSplitter<'a>) -> Option<Self> {
         let value = Value::from_json(parts.next()?);
         let mut next = || parts.next_after(PART_SEPARATOR).map(Value::from_json).unwrap_or_default();
         Some(Self { value, label: next(), table: next() })
@@ -252,10 +252,10 @@ pub fn rec_id(table: &Table, id: Uuid) -> Option<i64> {
     (table.kind == TableKind::FinanceAndOperations && second == 0 && third == 0).then(|| i64::from_le_bytes(*last))
 }
 
-fn whole_cells(text: &str) -> Pieces<'_> {
-    Pieces::new(text, [CELL_SEPARATOR; 2])
+fn whole_cells(text: &str) -> FieldSplitter<'_> {
+    FieldSplitter::new(text, [CELL_SEPARATOR; 2])
 }
 
-fn parts(text: &str) -> Pieces<'_> {
-    Pieces::new(text, [CELL_SEPARATOR, PART_SEPARATOR])
+fn parts(text: &str) -> FieldSplitter<'_> {
+    FieldSplitter::new(text, [CELL_SEPARATOR, PART_SEPARATOR])
 }

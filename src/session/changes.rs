@@ -107,7 +107,7 @@ impl Session {
     pub fn row_history(&self, history: &History, key: RowKey) -> Result<Vec<Change>> {
         // The index may already hold a fetch that `history` does not.
         let current = self.reading(|| {
-            let head = self.heads(history.tracker.id)?.get(key)?;
+            let head = self.key_index(history.tracker.id)?.get(key)?;
             Ok::<_, SessionError>((head, self.history(history.tracker.clone())?))
         });
         let (head, history) = current?;

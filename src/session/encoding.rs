@@ -45,12 +45,12 @@ pub fn version_in(slot: i64) -> Version {
 
 /// Appends a checksum. SQLite has none, and a flipped bit would otherwise show as a changed value. It also covers
 /// the blob's `slot`, so that a damaged key cannot pass one blob off as another.
-pub fn seal(slot: i64, mut blob: Vec<u8>) -> Vec<u8> {
+pub fn append_crc(slot: i64, mut blob: Vec<u8>) -> Vec<u8> {
     blob.extend(checksum(slot, &blob));
     blob
 }
 
-pub fn unseal(slot: i64, column: ValueRef<'_>) -> Result<&[u8]> {
+pub fn verify_crc(slot: i64, column: ValueRef<'_>) -> Result<&[u8]> {
     match column.as_blob().ok().and_then(<[u8]>::split_last_chunk) {
         Some((content, stored)) if checksum(slot, content) == *stored => Ok(content),
         _ => Err(SessionError::damaged("stored rows do not match their checksum")),

@@ -14,7 +14,7 @@ use crate::model::{History, names};
 use crate::problem::Problem;
 
 #[derive(Clone, Debug)]
-pub struct Listing {
+pub struct SessionSummary {
     pub path: PathBuf,
     pub last_used: Timestamp,
     pub bytes: u64,
@@ -34,7 +34,7 @@ pub fn name_of(path: &Path) -> String {
 }
 
 /// The most recently used first.
-pub fn list(home: &Home) -> Vec<Listing> {
+pub fn list(home: &Home) -> Vec<SessionSummary> {
     let mut opened = last_opened(home);
     for entry in fs::read_dir(folder(home)).into_iter().flatten().flatten() {
         if entry.path().extension().is_some_and(|extension| extension == EXTENSION) {
@@ -48,9 +48,14 @@ pub fn list(home: &Home) -> Vec<Listing> {
             let histories = session.histories()?;
             Ok(Content { environment: session.environment().clone(), demo: session.is_demo(), histories })
         });
-        Some(Listing { last_used: opened.max(written), bytes: file.len(), content: content.map_err(Into::into), path })
+        Some(SessionSummary {
+            last_used: opened.max(written),
+            bytes: file.len(),
+            content: content.map_err(Into::into),
+            path,
+        })
     };
-    let mut listings: Vec<Listing> = opened.into_iter().filter_map(describe).collect();
+    let mut listings: Vec<SessionSummary> = opened.into_iter().filter_map(describe).collect();
     listings.sort_by_key(|listing| std::cmp::Reverse(listing.last_used));
     listings
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::encoding::{Json, slots};
-use super::{Head, Result, Staging};
+use super::{IndexEntry, Result, Staging};
 use crate::model::{Arrival, Counts, Cursor, Exchange, Fetch, FetchKind, RowKey, Version};
 
 /// Bounds the memory that a fetch full of repeats can take.
@@ -82,10 +82,10 @@ impl Staging {
     fn index_last_copies(&self, publication: &Publication) -> Result<()> {
         let mut amendments = Vec::new();
         let mut amended = Ok(());
-        self.with_staged_heads(|staged| {
+        self.with_staged_entries(|staged| {
             let mut staged = staged.peekable();
             let last_copies = std::iter::from_fn(|| {
-                let mut last: Head = staged.next()?;
+                let mut last: IndexEntry = staged.next()?;
                 let mut repeats = 0u16;
                 while let Some(later) = staged.next_if(|head| head.key == last.key) {
                     amendments.push((last.version, Amendment::Superseded));
@@ -101,7 +101,7 @@ impl Staging {
                 }
                 amended.is_ok().then_some(last)
             });
-            self.session.merge_heads(self.history.tracker.id, last_copies.fuse())
+            self.session.merge_into_key_index(self.history.tracker.id, last_copies.fuse())
         })?;
         amended?;
         self.amend(&mut amendments)

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 
 use lz4_flex::block::{self, CompressTable};
 
-use super::encoding::{seal, slot, slots, unseal, version_in};
+use super::encoding::{append_crc, slot, slots, verify_crc, version_in};
 use super::{Result, Session, SessionError};
 use crate::model::{ROW_SEPARATOR, Row, Stored, TrackerId, Version};
 
@@ -71,7 +71,7 @@ impl BlockWriter {
         let mut insert = session.connection.prepare_cached("INSERT INTO row_blocks VALUES (?, ?)")?;
         for (first, block) in self.closed {
             let slot = slot(tracker, first);
-            insert.execute((slot, seal(slot, block)))?;
+            insert.execute((slot, append_crc(slot, block)))?;
         }
         Ok(())
     }
@@ -144,7 +144,7 @@ impl RowReader<'_> {
             let mut rows = self.query.query((slot(self.tracker, Version(0)), slot(self.tracker, version)))?;
             if let Some(row) = rows.next()? {
                 let slot = row.get(0)?;
-                self.block.unpack(version_in(slot), unseal(slot, row.get_ref(1)?)?)?;
+                self.block.unpack(version_in(slot), verify_crc(slot, row.get_ref(1)?)?)?;
             }
         }
         if !self.block.holds(version) {
@@ -240,7 +240,7 @@ impl Session {
             && let Some(row) = rows.next()?
         {
             let (slot, start) = (row.get(0)?, packed.len());
-            packed.extend_from_slice(unseal(slot, row.get_ref(1)?)?);
+            packed.extend_from_slice(verify_crc(slot, row.get_ref(1)?)?);
             places.push((slot, start..packed.len()));
         }
         Ok(places)

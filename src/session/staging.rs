@@ -7,10 +7,10 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::encoding::{Json, seal, slot, slots, unseal};
-use super::heads::{BUCKET_HEADS, pack, unpack};
+use super::encoding::{Json, append_crc, slot, slots, verify_crc};
+use super::key_index::{BUCKET_HEADS, pack, unpack};
 use super::rows::BlockWriter;
-use super::{Head, Lease, Presence, Result, Session, SessionError, Verdicts};
+use super::{IndexEntry, Lease, Presence, Result, Session, SessionError, Verdicts};
 use crate::model::{Exchange, History, RowKey, TrackerId, Verdict, Version};
 
 /// Where an interrupted baseline goes on.
@@ -25,7 +25,7 @@ pub struct Bookmark {
 pub struct StagedPage {
     blocks: BlockWriter,
     verdicts: Verdicts,
-    heads: Vec<Head>,
+    heads: Vec<IndexEntry>,
     next: Version,
 }
 
@@ -41,7 +41,7 @@ impl StagedPage {
         self.next = Version(version.0.checked_add(1).ok_or(SessionError::Exhausted)?);
         self.blocks.push(text);
         self.verdicts.push(verdict);
-        self.heads.push(Head { key, version, presence });
+        self.heads.push(IndexEntry { key, version, presence });
         Ok(())
     }
 }
@@ -132,7 +132,7 @@ impl Staging {
             }
             let mut insert = session.connection.prepare_cached("INSERT INTO staged_heads VALUES (?, ?, ?)")?;
             for (part, heads) in (0..).zip(page.heads.chunks(BUCKET_HEADS)) {
-                insert.execute((run, part, seal(run, pack(heads))))?;
+                insert.execute((run, part, append_crc(run, pack(heads))))?;
             }
             if let Some(bookmark) = bookmark {
                 let update = "UPDATE trackers SET bookmark = ? WHERE id = ?";
@@ -146,9 +146,9 @@ impl Staging {
 
     /// For each key that this fetch alone cannot settle, its staged heads, oldest first. These are the keys of a GUID
     /// that came both as a row and as a deletion, or as a doubtful deletion.
-    pub fn unsettled(&self) -> Result<Vec<Vec<Head>>> {
+    pub fn unsettled(&self) -> Result<Vec<Vec<IndexEntry>>> {
         let mut unsettled = Vec::new();
-        self.with_staged_heads(|heads| {
+        self.with_staged_entries(|heads| {
             // Nearly every group is one head, so one buffer serves them all.
             let (mut heads, mut group) = (heads.peekable(), Vec::new());
             while let Some(id) = heads.peek().map(|head| head.key.id) {
@@ -156,7 +156,7 @@ impl Staging {
                 group.extend(heads.peeking_take_while(|head| head.key.id == id));
                 let has = |presence| group.iter().any(|head| head.presence == presence);
                 if has(Presence::Doubtful) || (has(Presence::Live) && has(Presence::Deleted)) {
-                    unsettled.extend(group.chunk_by(|a, b| a.key == b.key).map(<[Head]>::to_vec));
+                    unsettled.extend(group.chunk_by(|a, b| a.key == b.key).map(<[IndexEntry]>::to_vec));
                 }
             }
             Ok(())
@@ -173,9 +173,9 @@ impl Staging {
     }
 
     /// Merges the pages' sorted runs, holding one bucket of each at a time.
-    pub(super) fn with_staged_heads(
+    pub(super) fn with_staged_entries(
         &self,
-        read: impl FnOnce(&mut dyn Iterator<Item = Head>) -> Result<()>,
+        read: impl FnOnce(&mut dyn Iterator<Item = IndexEntry>) -> Result<()>,
     ) -> Result<()> {
         let connection = &self.session.connection;
         let staged = slots(self.history.tracker.id, &(self.history.next_version()..self.next));
@@ -183,10 +183,10 @@ impl Staging {
             .prepare_cached("SELECT DISTINCT run FROM staged_heads WHERE run >= ? AND run < ?")?
             .query_map((staged.start, staged.end), |row| row.get(0))?
             .try_collect()?;
-        let load = |run: i64, part: u32| -> Result<Option<Vec<Head>>> {
+        let load = |run: i64, part: u32| -> Result<Option<Vec<IndexEntry>>> {
             let mut query = connection.prepare_cached("SELECT bucket FROM staged_heads WHERE run = ? AND part = ?")?;
             let mut rows = query.query((run, part))?;
-            rows.next()?.map(|row| Ok(unpack(unseal(run, row.get_ref(0)?)?))).transpose()
+            rows.next()?.map(|row| Ok(unpack(verify_crc(run, row.get_ref(0)?)?))).transpose()
         };
         let failure = RefCell::new(None);
         let load = &|run, part| load(run, part).unwrap_or_else(|error| failure.replace(Some(error)).and(None));

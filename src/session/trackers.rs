@@ -73,7 +73,7 @@ impl Session {
             ),
             read_tracker,
         )?;
-        self.start_heads(tracker.id)?;
+        self.start_key_index(tracker.id)?;
         Session::commit(transaction)?;
         Ok(tracker)
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
-use super::encoding::{seal, slot, unseal, version_in};
+use super::encoding::{append_crc, slot, verify_crc, version_in};
 use super::{Result, Session, SessionError};
 use crate::model::{Arrival, Etag, Fetch, Tracker, TrackerId, Verdict, Version};
 
@@ -61,7 +61,7 @@ impl Verdicts {
     pub(super) fn save(self, session: &Session, tracker: TrackerId) -> Result<()> {
         let mut insert = session.connection.prepare_cached("INSERT OR REPLACE INTO verdict_pages VALUES (?, ?)")?;
         let slot = slot(tracker, self.first);
-        insert.execute((slot, seal(slot, self.records)))?;
+        insert.execute((slot, append_crc(slot, self.records)))?;
         Ok(())
     }
 }
@@ -191,7 +191,7 @@ impl Session {
         let mut query = self.connection.prepare_cached("SELECT page FROM verdict_pages WHERE slot = ?")?;
         let mut page = Verdicts::starting_at(version_in(slot), tracker);
         if let Some(row) = query.query([slot])?.next()? {
-            page.records = unseal(slot, row.get_ref(0)?)?.to_vec();
+            page.records = verify_crc(slot, row.get_ref(0)?)?.to_vec();
         }
         let whole = page.records.len().is_multiple_of(page.stride) && page.versions().contains(&version);
         whole.then_some(page).ok_or_else(|| SessionError::damaged("a verdict is missing"))

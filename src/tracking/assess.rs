@@ -6,7 +6,7 @@ use itertools::Itertools;
 use uuid::Uuid;
 
 use crate::model::{Batch, ColumnSet, Etag, FetchKind, Row, Stored, Tracker, Version};
-use crate::session::{Head, Lease, Presence, Result, RowReader, Session};
+use crate::session::{IndexEntry, Lease, Presence, Result, RowReader, Session};
 
 /// Each takes a request, so a mass deletion is checked only where its GUIDs are known to be in several partitions.
 const ELASTIC_DELETIONS_CHECKED: usize = 200;
@@ -14,7 +14,7 @@ const ELASTIC_DELETIONS_CHECKED: usize = 200;
 /// How one entry relates to the snapshot before its fetch.
 #[derive(Clone, Debug)]
 pub struct Assessment {
-    pub head: Option<Head>,
+    pub head: Option<IndexEntry>,
     /// The version with the row's last known values, also where it has since been deleted.
     pub last_known: Option<Version>,
     pub etag: Etag,
@@ -53,7 +53,7 @@ pub struct Assessed {
 }
 
 /// Assesses the pages of one read. Scattered reads are most of a delta's work, so two connections share them.
-pub struct Assessor {
+pub struct SnapshotLookup {
     session: Session,
     helper: Session,
     tracker: Tracker,
@@ -61,7 +61,7 @@ pub struct Assessor {
     elastic_deletions: usize,
 }
 
-impl Assessor {
+impl SnapshotLookup {
     pub fn open(lease: &Lease, tracker: Tracker, kind: FetchKind) -> Result<Self> {
         let (session, helper) = (lease.open_session()?, lease.open_session()?);
         Ok(Self { session, helper, tracker, kind, elastic_deletions: 0 })
@@ -92,7 +92,7 @@ impl Assessor {
             if key.partition != 0 {
                 return Ok(vec![key]);
             }
-            let heads = self.session.heads_of(self.tracker.id, key.id)?;
+            let heads = self.session.index_entries_of(self.tracker.id, key.id)?;
             let live = heads.iter().filter(|head| head.presence == Presence::Live).map(|head| head.key).collect_vec();
             self.elastic_deletions += 1;
             if heads.len() > 1 || self.elastic_deletions <= ELASTIC_DELETIONS_CHECKED {
@@ -108,7 +108,7 @@ impl Assessor {
         let (Self { session, helper, tracker, .. }, entries) = (self, batch.entries().collect_vec());
         let by_key = entries.iter().map(|entry| entry.key).zip(0usize..).sorted_unstable().collect_vec();
         let known = session.side_by_side(helper, halves(&by_key), |session, keys| {
-            let mut heads = session.heads(tracker.id)?;
+            let mut heads = session.key_index(tracker.id)?;
             let find = |&(key, index)| Ok(heads.get(key)?.map(|head| (head, index)));
             session.reading(|| keys.iter().map(find).flatten_ok().collect::<Result<Vec<_>>>())
         })?;
@@ -116,8 +116,9 @@ impl Assessor {
         let known = known.into_iter().flatten().sorted_unstable_by_key(|(head, _)| head.version).collect_vec();
         let compared = session.side_by_side(helper, halves(&known), |session, known| {
             let mut rows = session.rows(tracker.id)?;
-            let assess =
-                |&(head, index): &(Head, usize)| Ok((index, compare(&mut rows, tracker, head, entries[index].row)?));
+            let assess = |&(head, index): &(IndexEntry, usize)| {
+                Ok((index, compare(&mut rows, tracker, head, entries[index].row)?))
+            };
             session.reading(|| known.iter().map(assess).collect::<Result<Vec<_>>>())
         })?;
         Ok(compared.into_iter().flatten())
@@ -128,7 +129,12 @@ fn halves<T>(items: &[T]) -> [&[T]; 2] {
     items.split_at(items.len() / 2).into()
 }
 
-fn compare(rows: &mut RowReader<'_>, tracker: &Tracker, head: Head, arrived: Option<Row<'_>>) -> Result<Assessment> {
+fn compare(
+    rows: &mut RowReader<'_>,
+    tracker: &Tracker,
+    head: IndexEntry,
+    arrived: Option<Row<'_>>,
+) -> Result<Assessment> {
     let mut assessment = Assessment { head: Some(head), ..Assessment::unknown() };
     assessment.last_known = assessment.live_version();
     if assessment.last_known.is_some() && arrived.is_none() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{Job, Report, Result, Step, TrackingError};
+use super::{FetchJob, Operation, Report, Result, TrackingError};
 use crate::background::blocking;
 use crate::dataverse::{DataverseError, PastedLink, PastedToken, default_page_size};
 use crate::model::names;
@@ -53,7 +53,7 @@ impl Plan {
     }
 }
 
-impl Job {
+impl FetchJob {
     /// Adds the tracker and takes its baseline. An interrupted baseline of the same plan goes on from its last page.
     pub async fn start(&self, mut plan: Plan) -> Result<Report> {
         let table = plan.layout.table.clone();
@@ -86,7 +86,7 @@ impl Job {
         .await?;
 
         let report = match link.zip(plan.token) {
-            None => self.perform_one(&Step::Fetch { note: None }, tracker).await,
+            None => self.perform_one(&Operation::Fetch { note: None }, tracker).await,
             Some((link, pasted)) => {
                 let (run, now) = (self.run(&tracker), Timestamp::now());
                 let cursor =
@@ -104,7 +104,7 @@ impl Job {
 }
 
 fn can_go_on_after(error: &TrackingError) -> bool {
-    error.is_passing()
+    error.is_transient()
         || error.remedy() == Some(Remedy::SignIn)
         || matches!(error, TrackingError::Cancelled | TrackingError::Session(_))
         || matches!(error, TrackingError::Dataverse(DataverseError::SignIn(_)))

@@ -6,23 +6,23 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, Monitor, Plan, Report, Result};
+use super::{FetchJob, Plan, ProgressSet, Report, Result};
 use crate::background::blocking;
 use crate::dataverse::Connection;
 use crate::session::{self, Lease, Session, library};
 
-/// A [`Job`] that lacks only its session.
+/// A [`FetchJob`] that lacks only its session.
 #[derive(Clone, Debug)]
 pub struct Crew {
     pub connection: Connection,
-    pub monitor: Monitor,
+    pub progress_set: ProgressSet,
     pub cancel: CancellationToken,
 }
 
 impl Crew {
-    pub fn job(&self, lease: Lease) -> Job {
-        let Self { connection, monitor, cancel } = self.clone();
-        Job { client: connection.client, user: connection.user, lease: Arc::new(lease), monitor, cancel }
+    pub fn job(&self, lease: Lease) -> FetchJob {
+        let Self { connection, progress_set, cancel } = self.clone();
+        FetchJob { client: connection.client, user: connection.user, lease: Arc::new(lease), progress_set, cancel }
     }
 
     /// Starts the trackers in order, in the session at `path` or in a new one there. A session that this leaves

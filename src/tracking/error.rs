@@ -48,7 +48,7 @@ fn dead_link(refusal: &Refusal, age: Option<LinkAge>) -> String {
 impl TrackingError {
     /// Puts a refusal in terms of the tracker whose request it answers. `age` is given for a delta link.
     pub fn explained(self, age: Option<LinkAge>) -> Self {
-        let condemned = matches!(&self, Self::Dataverse(error) if error.condemns_link());
+        let condemned = matches!(&self, Self::Dataverse(error) if error.invalidates_link());
         match self {
             Self::Dataverse(DataverseError::Refused(refusal)) if condemned => match (refusal.reason(), age) {
                 (Reason::UnknownProperty(property), _) => Self::ColumnGone { property, refusal },
@@ -61,20 +61,20 @@ impl TrackingError {
     }
 
     /// Whether trying again later may work, so that a watch goes on and a baseline keeps its pages.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Dataverse(DataverseError::Refused(refusal)) | Self::LinkRefused(refusal) if refusal.status == 500 => {
                 true
             }
-            Self::Dataverse(error) => error.is_passing(),
+            Self::Dataverse(error) => error.is_transient(),
             Self::Session(error) => matches!(error, SessionError::Busy),
             _ => false,
         }
     }
 
-    pub(super) fn condemns_link(&self) -> bool {
+    pub(super) fn invalidates_link(&self) -> bool {
         match self {
-            Self::Dataverse(error) => error.condemns_link(),
+            Self::Dataverse(error) => error.invalidates_link(),
             _ => matches!(self, Self::DeadLink { .. } | Self::LinkRefused(_) | Self::ColumnGone { .. }),
         }
     }

@@ -7,8 +7,8 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use tokio_util::sync::CancellationToken;
 
-use super::read::{Draft, Run, with_judge};
-use super::{Monitor, Phase, Result};
+use super::read::{Draft, TrackerFetch, with_judge};
+use super::{Phase, ProgressSet, Result};
 use crate::background::blocking;
 use crate::dataverse::{Client, Reading};
 use crate::model::{Arrival, Cursor, Fetch, FetchKind, History, Mode, Tracker, User};
@@ -21,16 +21,16 @@ const POLL_OVERLAP: SignedDuration = SignedDuration::from_mins(5);
 
 /// One signed-in user's turn at a session.
 #[derive(Clone, Debug)]
-pub struct Job {
+pub struct FetchJob {
     pub client: Client,
     pub user: User,
     pub lease: Arc<Lease>,
-    pub monitor: Monitor,
+    pub progress_set: ProgressSet,
     pub cancel: CancellationToken,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum Operation {
     /// Finishes the baseline instead, where that was interrupted.
     Fetch { note: Option<String> },
     /// First stops fetching the columns with these Web API names.
@@ -46,18 +46,18 @@ pub struct Report {
     pub outcome: Result<()>,
 }
 
-impl Job {
+impl FetchJob {
     /// One report for each tracker, in order. One tracker's failure leaves the others' fetches intact.
-    pub async fn perform(&self, step: &Step, trackers: Vec<Tracker>) -> Vec<Report> {
+    pub async fn perform(&self, step: &Operation, trackers: Vec<Tracker>) -> Vec<Report> {
         let reports = stream::iter(trackers).map(|tracker| self.perform_one(step, tracker));
         reports.buffered(TRACKERS_AT_ONCE).collect().await
     }
 
-    pub(super) async fn perform_one(&self, step: &Step, tracker: Tracker) -> Report {
+    pub(super) async fn perform_one(&self, step: &Operation, tracker: Tracker) -> Report {
         let (run, mut fetches) = (self.run(&tracker), Vec::new());
         let outcome = match step {
-            Step::Fetch { note } => run.fetch(note.clone()).await.map(|fetch| fetches.push(fetch)),
-            Step::Resync { drop } => run.resync(drop, &mut fetches).await,
+            Operation::Fetch { note } => run.fetch(note.clone()).await.map(|fetch| fetches.push(fetch)),
+            Operation::Resync { drop } => run.resync(drop, &mut fetches).await,
         };
         if outcome.is_err() {
             run.give_back_space().await;
@@ -73,11 +73,11 @@ impl Job {
         Report { tracker, fetches, warning, outcome }
     }
 
-    pub(super) fn run(&self, tracker: &Tracker) -> Run {
-        let gauge = self.monitor.gauge(&tracker.name);
-        Run {
-            client: self.client.on_wire(Arc::clone(&gauge.wire)),
-            gauge,
+    pub(super) fn run(&self, tracker: &Tracker) -> TrackerFetch {
+        let task_progress = self.progress_set.task(&tracker.name);
+        TrackerFetch {
+            client: self.client.logging_to(Arc::clone(&task_progress.request_log)),
+            task_progress,
             lease: Arc::clone(&self.lease),
             cancel: self.cancel.clone(),
             tracker: tracker.id,
@@ -85,7 +85,7 @@ impl Job {
     }
 }
 
-impl Run {
+impl TrackerFetch {
     pub(super) async fn fetch(&self, note: Option<String>) -> Result<Fetch> {
         let history = self.history().await?;
         let (kind, phase, (reading, link)) = match history.tracker.mode {
@@ -94,7 +94,7 @@ impl Run {
             Mode::Modifiedon => (FetchKind::Poll, Phase::Fetching, self.changes_since(&history, &history.cursor)),
             Mode::Compare => (FetchKind::Compare, Phase::ReadingAll, self.whole_table(&history)),
         };
-        self.gauge.enter(phase);
+        self.task_progress.enter(phase);
         let mut draft = self.read(kind, reading, &link).await.map_err(|error| match kind {
             FetchKind::Baseline => error,
             _ => error.explained(history.link_age(Timestamp::now())),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::assess::{Assessed, Assessment};
-use crate::model::{Arrival, Batch, Entry, Etag, Fetch, FetchKind, History, RowKey, Stored, Verdict, Version};
+use crate::model::{Arrival, Batch, BatchEntry, Etag, Fetch, FetchKind, History, RowKey, Stored, Verdict, Version};
 use crate::session::{Bookmark, Presence, Result, StagedPage, Staging, VersionSet};
 
 const DELETIONS_PER_PAGE: usize = 5000;
@@ -104,7 +104,13 @@ impl Judge {
         Ok(Judged { page, bookmark, entries: batch.len(), is_last })
     }
 
-    fn judge(&mut self, page: &mut StagedPage, entry: &Entry<'_>, found: &Assessment, doubtful: bool) -> Result<()> {
+    fn judge(
+        &mut self,
+        page: &mut StagedPage,
+        entry: &BatchEntry<'_>,
+        found: &Assessment,
+        doubtful: bool,
+    ) -> Result<()> {
         let is_feed = self.kind == FetchKind::Delta;
         let live = found.live_version();
         // A second copy is kept even if it equals the snapshot, because it has to supersede the first.
@@ -200,7 +206,7 @@ impl Judge {
         let tracker = self.staging.history().tracker.id;
         let mut from = Some(RowKey::new(Uuid::nil(), None));
         while let Some(start) = from {
-            let missing = self.staging.session().heads_from(tracker, start).filter_ok(|head| {
+            let missing = self.staging.session().index_entries_from(tracker, start).filter_ok(|head| {
                 head.presence == Presence::Live && !self.met.contains(head.version) && !head.key.is_among(reported)
             });
             let mut missing: Vec<_> = missing.take(DELETIONS_PER_PAGE + 1).try_collect()?;

@@ -13,7 +13,7 @@ mod resync;
 pub use baseline::Plan;
 pub use crew::Crew;
 pub use error::TrackingError;
-pub use job::{Job, Report, Step};
-pub use progress::{Gauge, Monitor, Phase, Progress};
+pub use job::{FetchJob, Operation, Report};
+pub use progress::{Phase, Progress, ProgressSet, TaskProgress};
 
 pub type Result<T, E = TrackingError> = std::result::Result<T, E>;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::dataverse::{Waiting, Wire};
+use crate::dataverse::{RequestLog, Waiting};
 use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,40 +45,50 @@ impl Progress {
     }
 }
 
-/// All the gauges of one piece of work.
+/// All the tasks of one piece of work.
 #[derive(Clone, Debug, Default)]
-pub struct Monitor(Arc<Mutex<Vec<std::sync::Weak<Gauge>>>>);
+pub struct ProgressSet(Arc<Mutex<Vec<std::sync::Weak<TaskProgress>>>>);
 
 #[derive(Debug)]
-pub struct Gauge {
+pub struct TaskProgress {
     subject: String,
     started: Instant,
     state: Mutex<(Phase, u64)>,
-    pub wire: Arc<Wire>,
+    pub request_log: Arc<RequestLog>,
 }
 
-impl Monitor {
-    /// A gauge that shows for as long as it is held.
-    pub fn gauge(&self, subject: &str) -> Arc<Gauge> {
+impl ProgressSet {
+    /// A task that shows for as long as it is held.
+    pub fn task(&self, subject: &str) -> Arc<TaskProgress> {
         let state = Mutex::new((Phase::Asking, 0));
-        let gauge =
-            Arc::new(Gauge { subject: subject.to_owned(), started: Instant::now(), state, wire: Arc::default() });
-        let mut gauges = lock(&self.0);
-        gauges.retain(|gauge| gauge.strong_count() > 0);
-        gauges.push(Arc::downgrade(&gauge));
-        gauge
+        let task_progress = Arc::new(TaskProgress {
+            subject: subject.to_owned(),
+            started: Instant::now(),
+            state,
+            request_log: Arc::default(),
+        });
+        let mut tasks = lock(&self.0);
+        tasks.retain(|task_progress| task_progress.strong_count() > 0);
+        tasks.push(Arc::downgrade(&task_progress));
+        task_progress
     }
 
     pub fn progress(&self) -> Vec<Progress> {
-        let read = |gauge: Arc<Gauge>| {
-            let ((phase, rows), waiting) = (*lock(&gauge.state), gauge.wire.waiting());
-            Progress { subject: gauge.subject.clone(), phase, rows, elapsed: gauge.started.elapsed(), waiting }
+        let read = |task_progress: Arc<TaskProgress>| {
+            let ((phase, rows), waiting) = (*lock(&task_progress.state), task_progress.request_log.waiting());
+            Progress {
+                subject: task_progress.subject.clone(),
+                phase,
+                rows,
+                elapsed: task_progress.started.elapsed(),
+                waiting,
+            }
         };
         lock(&self.0).iter().filter_map(std::sync::Weak::upgrade).map(read).collect()
     }
 }
 
-impl Gauge {
+impl TaskProgress {
     pub(super) fn enter(&self, phase: Phase) {
         lock(&self.state).0 = phase;
     }

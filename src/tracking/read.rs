@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::assess::{Assessed, Assessor};
+use super::assess::{Assessed, SnapshotLookup};
 use super::judge::{Judge, Judged};
-use super::progress::{Gauge, Phase};
+use super::progress::{Phase, TaskProgress};
 use super::{Result, TrackingError};
 use crate::background::{blocking, joined};
 use crate::dataverse::{Client, DataverseError, Page, Query, Reading};
@@ -24,9 +24,9 @@ const LOOKUPS_AT_ONCE: usize = 4;
 const PAGES_UNSAVED: usize = 2;
 
 /// One tracker's share of a job.
-pub struct Run {
+pub struct TrackerFetch {
     pub client: Client,
-    pub gauge: Arc<Gauge>,
+    pub task_progress: Arc<TaskProgress>,
     pub lease: Arc<Lease>,
     pub cancel: CancellationToken,
     pub tracker: TrackerId,
@@ -55,7 +55,7 @@ pub async fn with_judge<T: Send + 'static>(
     Ok(blocking(move || step(&mut judge).map(|result| (judge, result))).await?)
 }
 
-impl Run {
+impl TrackerFetch {
     /// Only waits for the service are cancelled, so a cancelled job never leaves a write half done.
     pub async fn cancellable<T, E: Into<TrackingError>>(&self, wait: impl Future<Output = Result<T, E>>) -> Result<T> {
         self.cancel.run_until_cancelled(wait).await.ok_or(TrackingError::Cancelled)?.map_err(Into::into)
@@ -95,7 +95,7 @@ impl Run {
                 }
                 Ok(_) if query.labels => query.labels = false,
                 Ok(_) => (query.labels, failure) = (had_labels, Some(TrackingError::NoDeltaLink)),
-                Err(error) if resumed && error.condemns_link() => {}
+                Err(error) if resumed && error.invalidates_link() => {}
                 Err(TrackingError::Dataverse(DataverseError::ForeignLink(_))) if resumed => {}
                 Err(TrackingError::Dataverse(error)) => match error.smaller_page_size(query.page_size) {
                     Some(smaller) => query.page_size = smaller,
@@ -124,10 +124,10 @@ impl Run {
         let (judged, unsaved) = mpsc::channel(PAGES_UNSAVED);
         let (saving, saver) = (self.save_behind(&judge, unsaved), judged.clone());
         let mut pages = self.client.pages(query, link);
-        let (wire, spent) = (Arc::clone(&self.gauge.wire), pages.returns());
+        let (request_log, spent) = (Arc::clone(&self.task_progress.request_log), pages.returns());
         let judging = tokio::task::spawn_blocking(move || {
             for (assessed, next_link) in unjudged {
-                judge.began_at_service = judge.began_at_service.or(wire.first_answered());
+                judge.began_at_service = judge.began_at_service.or(request_log.first_answered());
                 let page = judge.prepare(&assessed, next_link)?;
                 let _ = spent.send(assessed.batch);
                 if judged.blocking_send(page).is_err() {
@@ -166,11 +166,11 @@ impl Run {
         mut pages: mpsc::Receiver<Page>,
         assessed: SyncSender<(Assessed, Option<String>)>,
     ) -> JoinHandle<session::Result<()>> {
-        let open = self.assessor_opener(judge);
+        let open = self.lookup_opener(judge);
         tokio::task::spawn_blocking(move || {
-            let mut assessor = open()?;
+            let mut lookup = open()?;
             while let Some(Page { batch, next_link, .. }) = pages.blocking_recv() {
-                if assessed.send((assessor.page(batch)?, next_link)).is_err() {
+                if assessed.send((lookup.page(batch)?, next_link)).is_err() {
                     break;
                 }
             }
@@ -179,14 +179,14 @@ impl Run {
     }
 
     /// Opening reads the file, so the caller runs it off the async threads.
-    fn assessor_opener(&self, judge: &Judge) -> impl FnOnce() -> session::Result<Assessor> + use<> {
+    fn lookup_opener(&self, judge: &Judge) -> impl FnOnce() -> session::Result<SnapshotLookup> + use<> {
         let (lease, tracker, kind) = (Arc::clone(&self.lease), judge.staging.history().tracker.clone(), judge.kind);
-        move || Assessor::open(&lease, tracker, kind)
+        move || SnapshotLookup::open(&lease, tracker, kind)
     }
 
     /// Saves judged pages through a connection of its own.
     fn save_behind(&self, judge: &Judge, mut pages: mpsc::Receiver<Judged>) -> JoinHandle<session::Result<()>> {
-        let (lease, tracker, gauge) = (Arc::clone(&self.lease), self.tracker, Arc::clone(&self.gauge));
+        let (lease, tracker, task_progress) = (Arc::clone(&self.lease), self.tracker, Arc::clone(&self.task_progress));
         let mut rows = u64::from(judge.staging.next_version().0 - judge.staging.history().next_version().0);
         tokio::task::spawn_blocking(move || {
             let mut staging = Staging::open(lease, tracker)?;
@@ -194,9 +194,9 @@ impl Run {
                 if is_last {
                     staging.leave_checkpoint_to_publishing()?;
                 }
-                staging.save(page, &gauge.wire.take_exchanges(), bookmark.as_ref())?;
+                staging.save(page, &task_progress.request_log.take_exchanges(), bookmark.as_ref())?;
                 rows += entries as u64;
-                gauge.set_rows(rows);
+                task_progress.set_rows(rows);
             }
             Ok(())
         })
@@ -208,7 +208,7 @@ impl Run {
         if unsettled.is_empty() {
             return Ok(judge);
         }
-        let mut assessor = blocking(self.assessor_opener(&judge)).await?;
+        let mut lookup = blocking(self.lookup_opener(&judge)).await?;
         let look_up = |(id, partition): (_, Option<String>)| async move {
             self.client.look_up(query, id, partition.as_deref()).await
         };
@@ -217,9 +217,9 @@ impl Run {
             self.cancellable(async { answers.next().await.map(Result::<Vec<Batch>, _>::from_iter).transpose() }).await?
         {
             let take = move |judge: &mut Judge| {
-                batches.into_iter().try_for_each(|batch| judge.take(&assessor.answer(batch)?)).map(|()| assessor)
+                batches.into_iter().try_for_each(|batch| judge.take(&lookup.answer(batch)?)).map(|()| lookup)
             };
-            (judge, assessor) = with_judge(judge, take).await?;
+            (judge, lookup) = with_judge(judge, take).await?;
         }
         Ok(judge)
     }
@@ -253,7 +253,7 @@ impl Run {
         if self.cancel.is_cancelled() {
             return Err(TrackingError::Cancelled);
         }
-        self.gauge.enter(Phase::Saving);
+        self.task_progress.enter(Phase::Saving);
         let Draft { judge, several_pages, .. } = draft;
         let (kind, settled_from) = (judge.kind, judge.settled_from());
         let all_read_ahead = kind.is_resync() || (kind == FetchKind::Baseline && several_pages);
@@ -265,7 +265,7 @@ impl Run {
             read_ahead_from: if all_read_ahead { judge.staging.history().next_version() } else { settled_from },
             settled_from,
             reported,
-            exchanges: self.gauge.wire.take_exchanges(),
+            exchanges: self.task_progress.request_log.take_exchanges(),
         };
         Ok(blocking(move || judge.staging.publish(publication)).await?)
     }

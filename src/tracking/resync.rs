@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::job::cursor_after;
-use super::read::{Run, with_judge};
+use super::read::{TrackerFetch, with_judge};
 use super::{Phase, Result};
 use crate::background::blocking;
 use crate::dataverse::Query;
 use crate::model::{Arrival, Cursor, Fetch, FetchKind, History, Mode, RowKey};
 
-impl Run {
+impl TrackerFetch {
     /// Adds each fetch to `recorded` as it is published.
     pub(super) async fn resync(&self, drop: &[String], recorded: &mut Vec<Fetch>) -> Result<()> {
         let (lease, tracker, drop) = (Arc::clone(&self.lease), self.tracker, drop.to_vec());
@@ -26,19 +26,19 @@ impl Run {
                 }
                 true
             }
-            Err(error) if error.condemns_link() => false,
+            Err(error) if error.invalidates_link() => false,
             Err(error) => return Err(error),
         };
         let history = self.history().await?;
         if history.fetches.is_empty() {
             return self.fetch(None).await.map(|baseline| recorded.push(baseline));
         }
-        self.gauge.enter(Phase::ReadingAll);
+        self.task_progress.enter(Phase::ReadingAll);
         let (reading, link) = self.whole_table(&history);
         let mut draft = self.read(FetchKind::Recovery, reading, &link).await.map_err(|error| error.explained(None))?;
 
         // The old link is kept while it works, so that whatever it would report still arrives as a fetch.
-        self.gauge.enter(Phase::Checking);
+        self.task_progress.enter(Phase::Checking);
         let through_old = if feed_works { self.reported_since(&history, &history.cursor).await? } else { None };
         let (cursor, reported) = match through_old {
             Some(reported) => {
@@ -70,7 +70,7 @@ impl Run {
         }
         let (reading, link) = self.changes_since(history, cursor);
         match self.keys_from(Query::new(&history.tracker, reading), &link).await {
-            Err(error) if error.condemns_link() => Ok(None),
+            Err(error) if error.invalidates_link() => Ok(None),
             keys => keys.map(Some),
         }
     }

@@ -13,7 +13,7 @@ use crate::tracking::{Crew, Plan, TrackingError};
 impl Work {
     /// Its jobs show their progress here, and are cancelled with this work.
     pub fn crew(&self, connection: Connection) -> Crew {
-        Crew { connection, monitor: self.monitor.clone(), cancel: self.cancel.clone() }
+        Crew { connection, progress_set: self.progress_set.clone(), cancel: self.cancel.clone() }
     }
 }
 

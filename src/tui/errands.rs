@@ -15,10 +15,10 @@ use super::overlay::{Reader, inside_width, popup};
 use super::widgets::{Canvas, Target, wrapped};
 use crate::auth::{Prompt, explain_aadsts};
 use crate::dataverse::{Client, Connection};
-use crate::export::Meter;
+use crate::export::ExportProgress;
 use crate::model::text;
 use crate::problem::{Problem, Remedy};
-use crate::tracking::{Monitor, Progress};
+use crate::tracking::{Progress, ProgressSet};
 
 /// Work this quick shows no popup, and keys typed meanwhile are kept for afterwards.
 const UNNOTICED: Duration = Duration::from_millis(250);
@@ -32,9 +32,9 @@ pub struct Work {
     holds: bool,
     started: Instant,
     typed_ahead: Vec<Event>,
-    pub monitor: Monitor,
+    pub progress_set: ProgressSet,
     pub cancel: CancellationToken,
-    pub meter: Arc<Meter>,
+    pub export_progress: Arc<ExportProgress>,
     pub prompt: Arc<OnceLock<Prompt>>,
 }
 
@@ -50,8 +50,8 @@ impl Work {
             holds: false,
             started: Instant::now(),
             typed_ahead: Vec::new(),
-            monitor: Monitor::default(),
-            meter: Arc::new(Meter::stopped_by(cancel.clone())),
+            progress_set: ProgressSet::default(),
+            export_progress: Arc::new(ExportProgress::stopped_by(cancel.clone())),
             cancel,
             prompt: Arc::default(),
         }
@@ -62,8 +62,8 @@ impl Work {
     }
 
     pub fn progress(&self) -> Vec<String> {
-        let lines: Vec<_> = self.monitor.progress().iter().map(Progress::in_words).collect();
-        match self.meter.rows() {
+        let lines: Vec<_> = self.progress_set.progress().iter().map(Progress::in_words).collect();
+        match self.export_progress.rows() {
             _ if self.cancel.is_cancelled() => vec!["Cancelling…".into()],
             _ if !lines.is_empty() => lines,
             0 => vec![format!("{}…", self.title)],
@@ -200,9 +200,9 @@ impl App {
         F: Future<Output = crate::dataverse::Result<T>> + Send + 'static,
     {
         let work = Work::holding(title);
-        let gauge = work.monitor.gauge(title);
-        let question = question(client.on_wire(Arc::clone(&gauge.wire)));
-        self.ask(work, async move { (question.await, gauge).0 }, then);
+        let task_progress = work.progress_set.task(title);
+        let question = question(client.logging_to(Arc::clone(&task_progress.request_log)));
+        self.ask(work, async move { (question.await, task_progress).0 }, then);
     }
 
     /// Does `errand` with the present connection, or with the open session's saved sign-in.
@@ -215,10 +215,10 @@ impl App {
         let Some(environment) = self.explorer.as_ref().map(|it| it.file.environment.clone()) else { return };
         let connector = self.connector_for(&environment);
         let work = Work::holding(format!("Connecting to {}", environment.short_name()));
-        let gauge = work.monitor.gauge(&environment.short_name());
+        let task_progress = work.progress_set.task(&environment.short_name());
         let resume = async move {
             let profile = connector.profile(None, Some(&environment)).map_err(Problem::needing_sign_in)?;
-            connector.resume(&profile, Arc::clone(&gauge.wire)).await
+            connector.resume(&profile, Arc::clone(&task_progress.request_log)).await
         };
         self.ask(work, resume, |app, connection| {
             if app.explorer.is_some() {

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dvdelta::demo::{CUSTOMERS, Experiment};
-use dvdelta::export::{ExportError, Exported, Listing, Meter, Options, Part, Printer, Source, row_json, to_file};
+use dvdelta::export::{
+    ExportError, ExportProgress, Exported, Options, OutputFormat, Part, Printer, Source, row_json, to_file,
+};
 use dvdelta::model::{Kind, KindSet, Mode};
 use dvdelta::problem::{Hinted, Remedy};
 use serde_json::{Value, json};
@@ -26,10 +28,10 @@ pub fn snapshot(rig: &Rig, tracker: &str, fetch: u32) -> Source {
 
 pub fn export(rig: &Rig, sources: &[Source], name: &str, options: Options) -> Result<(PathBuf, Exported), ExportError> {
     let path = rig.folder.path().join(name);
-    to_file(&rig.session(), sources, &path, options, &Meter::default()).map(|exported| (path, exported))
+    to_file(&rig.session(), sources, &path, options, &ExportProgress::default()).map(|exported| (path, exported))
 }
 
-fn printed(rig: &Rig, listing: Listing, sources: &[Source]) -> String {
+fn printed(rig: &Rig, listing: OutputFormat, sources: &[Source]) -> String {
     let mut out = Vec::new();
     let mut printer = Printer::new(listing, &mut out, false);
     sources.iter().for_each(|source| printer.print(&rig.session(), source).unwrap());
@@ -127,7 +129,7 @@ async fn a_snapshot_is_the_table_as_the_service_held_it_then() {
     rig.service.run(Experiment::BulkUpdate, Some("account"));
     rig.fetch("account").await;
 
-    let lines = json_lines(&printed(&rig, Listing::Jsonl, &[snapshot(&rig, "account", 1)]));
+    let lines = json_lines(&printed(&rig, OutputFormat::Jsonl, &[snapshot(&rig, "account", 1)]));
     assert_eq!(lines.len(), held.len());
     for line in &lines {
         let row = &held[line["accountid"].as_str().unwrap()];
@@ -135,7 +137,7 @@ async fn a_snapshot_is_the_table_as_the_service_held_it_then() {
             assert_eq!(line[&column.property], row[&column.property].parse::<Value>().unwrap(), "{}", column.property);
         }
     }
-    let lines = csv_lines(&printed(&rig, Listing::Csv, &[snapshot(&rig, "account", 0)]));
+    let lines = csv_lines(&printed(&rig, OutputFormat::Csv, &[snapshot(&rig, "account", 0)]));
     let fjord = with(&lines, "name", "Fjord Marine");
     assert_eq!([&fjord["_ownerid_value@label"], &fjord["_ownerid_value@table"]], ["Sales West", "team"]);
 }
@@ -146,7 +148,7 @@ async fn elastic_changes_name_their_partition() {
     rig.baseline(table, &["cr1_value"]).await;
     rig.service.update(table, &rig.service.id_of(table, "Cold room (south)"), &[("cr1_value", "5")]);
     rig.fetch(table).await;
-    assert_eq!(json_lines(&printed(&rig, Listing::Jsonl, &[all_changes(&rig, table)]))[0]["partition"], "south");
+    assert_eq!(json_lines(&printed(&rig, OutputFormat::Jsonl, &[all_changes(&rig, table)]))[0]["partition"], "south");
 }
 
 #[tokio::test]
@@ -154,7 +156,7 @@ async fn csv_has_a_line_for_each_difference_and_runs_nothing() {
     let rig = awkward_accounts().await;
     let source = || all_changes(&rig, "account");
     let file = fs::read_to_string(export(&rig, &[source()], "out.csv", Options::default()).unwrap().0).unwrap();
-    let text = printed(&rig, Listing::Csv, &[source()]);
+    let text = printed(&rig, OutputFormat::Csv, &[source()]);
     assert_eq!(file, format!("\u{feff}{text}"));
     assert!(text.ends_with("\r\n") && !text.contains('\u{1b}'));
 
@@ -166,7 +168,7 @@ async fn csv_has_a_line_for_each_difference_and_runs_nothing() {
     let fax = with(&lines, "column", "fax");
     assert_eq!([&fax["old_label"], &fax["new_label"]], ["", "(empty text)"]);
     assert!(with(&lines, "kind", "deleted")["values"].as_str().unwrap().contains("fax: 555-0128"));
-    assert_eq!(csv_lines(&printed(&rig, Listing::Csv, &[source(), source()])).len(), 2 * lines.len());
+    assert_eq!(csv_lines(&printed(&rig, OutputFormat::Csv, &[source(), source()])).len(), 2 * lines.len());
 }
 
 #[tokio::test]
@@ -203,7 +205,7 @@ async fn the_text_listing_shows_each_difference_and_no_escape() {
         rig.service.update("account", &birch, &[("description", &long)]);
         rig.fetch("account").await;
     }
-    let text = printed(&rig, Listing::Text, &[all_changes(&rig, "account")]);
+    let text = printed(&rig, OutputFormat::Text, &[all_changes(&rig, "account")]);
     for expected in [
         "account: Baseline, ",
         ": 1 created, 1 updated, 1 deleted, 1 unchanged\n",
@@ -219,7 +221,7 @@ async fn the_text_listing_shows_each_difference_and_no_escape() {
         assert!(text.contains(expected), "{expected:?} is not in\n{text}");
     }
     assert!(!text.contains('\u{1b}'));
-    assert_eq!(printed(&rig, Listing::Summary, &[all_changes(&rig, "account")]).lines().count(), 4);
+    assert_eq!(printed(&rig, OutputFormat::Summary, &[all_changes(&rig, "account")]).lines().count(), 4);
 }
 
 #[tokio::test]
@@ -227,7 +229,7 @@ async fn a_poll_says_once_that_it_cannot_see_deletions() {
     let rig = Rig::new();
     rig.start(Start { mode: Mode::Modifiedon, ..Start::new("account", &["fax"]) }).await;
     rig.fetch("account").await;
-    let text = printed(&rig, Listing::Text, &[all_changes(&rig, "account"), all_changes(&rig, "account")]);
+    let text = printed(&rig, OutputFormat::Text, &[all_changes(&rig, "account"), all_changes(&rig, "account")]);
     assert_eq!(text.matches("cannot see deletions").count(), 1);
 }
 
@@ -237,7 +239,8 @@ async fn filters_and_net_changes_narrow_an_export() {
     rig.service.delete("account", &rig.service.id_of("account", "Juniper Outfitters"));
     rig.fetch("account").await;
     let names = |part| {
-        let lines = json_lines(&printed(&rig, Listing::Jsonl, &[Source { history: rig.history("account"), part }]));
+        let lines =
+            json_lines(&printed(&rig, OutputFormat::Jsonl, &[Source { history: rig.history("account"), part }]));
         lines.iter().map(|line| line["name"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     let kinds: KindSet = [Kind::Deleted].into_iter().collect();
@@ -269,9 +272,9 @@ async fn a_file_appears_whole_and_replaces_only_what_it_may() {
     }
     for name in ["mine.csv", "out.xlsx", "out.jsonl", "out.html"] {
         let cancel = tokio_util::sync::CancellationToken::new();
-        let meter = Meter::stopped_by(cancel.clone());
+        let progress = ExportProgress::stopped_by(cancel.clone());
         cancel.cancel();
-        let outcome = to_file(&rig.session(), &sources, &folder.join(name), OVERWRITE, &meter);
+        let outcome = to_file(&rig.session(), &sources, &folder.join(name), OVERWRITE, &progress);
         assert!(matches!(outcome, Err(ExportError::Cancelled)), "{name}: {outcome:?}");
     }
     assert_eq!((files(), fs::read_to_string(folder.join("mine.csv")).unwrap().as_str()), (before, "mine"));
@@ -298,7 +301,7 @@ async fn a_closed_pipe_ends_a_long_listing_and_is_known_as_such() {
     rig.service.add_rows("account", 2000);
     rig.fetch("account").await;
     let source = all_changes(&rig, "account");
-    for listing in [Listing::Text, Listing::Summary, Listing::Jsonl, Listing::Csv] {
+    for listing in [OutputFormat::Text, OutputFormat::Summary, OutputFormat::Jsonl, OutputFormat::Csv] {
         let error = Printer::new(listing, Closed, false).print(&rig.session(), &source).unwrap_err();
         assert!(error.is_closed_pipe(), "{listing:?}: {error}");
     }
@@ -313,7 +316,7 @@ async fn long_fetches_are_listed_whole_and_in_order_of_arrival() {
         rig.service.add_rows("account", rows);
         arrived.extend(rig.fetch_changes("account").await.iter().map(|change| change.id.to_string()));
     }
-    let lines = json_lines(&printed(&rig, Listing::Jsonl, &[all_changes(&rig, "account")]));
+    let lines = json_lines(&printed(&rig, OutputFormat::Jsonl, &[all_changes(&rig, "account")]));
     assert_eq!(arrived.len(), 2200);
     assert!(lines.iter().map(|line| line["id"].as_str().unwrap()).eq(&arrived));
 }
@@ -321,10 +324,10 @@ async fn long_fetches_are_listed_whole_and_in_order_of_arrival() {
 #[test]
 fn records_print_in_every_listing() {
     for (listing, expected) in [
-        (Listing::Text, "name      rows\n東京      -3\n=a<ESC>b\n"),
-        (Listing::Summary, "2\n"),
-        (Listing::Jsonl, "{\"name\":\"東京\",\"rows\":-3}\n{\"name\":\"=a\\u001bb\",\"rows\":null}\n"),
-        (Listing::Csv, "name,rows\r\n東京,-3\r\n'=a<ESC>b,\r\n"),
+        (OutputFormat::Text, "name      rows\n東京      -3\n=a<ESC>b\n"),
+        (OutputFormat::Summary, "2\n"),
+        (OutputFormat::Jsonl, "{\"name\":\"東京\",\"rows\":-3}\n{\"name\":\"=a\\u001bb\",\"rows\":null}\n"),
+        (OutputFormat::Csv, "name,rows\r\n東京,-3\r\n'=a<ESC>b,\r\n"),
     ] {
         let (mut out, rows) = (Vec::new(), [vec![json!("東京"), json!(-3)], vec![json!("=a\u{1b}b"), Value::Null]]);
         Printer::new(listing, &mut out, false).print_records(&["name", "rows"], rows.into_iter()).unwrap();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use dvdelta::demo::{Fault, Quirks};
 use dvdelta::model::{Computed, Kind, Role, Selection, names};
 use dvdelta::problem::{Problem, Remedy};
-use dvdelta::tracking::{Step, TrackingError};
+use dvdelta::tracking::{Operation, TrackingError};
 use itertools::Itertools;
 
 use crate::support::{Rig, Start, verdicts};
@@ -217,14 +217,15 @@ async fn a_throttled_page_counts_down_and_can_be_cancelled() {
     rig.service.inject(Fault::throttle(600).on(2));
     let job = rig.job().await;
     let watch = async {
-        while job.monitor.progress().first().is_none_or(|progress| progress.waiting.is_none()) {
+        while job.progress_set.progress().first().is_none_or(|progress| progress.waiting.is_none()) {
             tokio::task::yield_now().await;
         }
-        let shown = job.monitor.progress()[0].in_words();
+        let shown = job.progress_set.progress()[0].in_words();
         job.cancel.cancel();
         shown
     };
-    let (reports, shown) = tokio::join!(job.perform(&Step::Fetch { note: None }, vec![before.tracker.clone()]), watch);
+    let (reports, shown) =
+        tokio::join!(job.perform(&Operation::Fetch { note: None }, vec![before.tracker.clone()]), watch);
     assert_says(&shown, &["Dataverse is busy; retry 1 of 8 in "]);
     assert!(matches!(reports[0].outcome, Err(TrackingError::Cancelled)));
     assert_eq!(rig.history("account"), before);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use dvdelta::demo::{CUSTOMERS, Experiment, Expiry, Fault, Quirks, TokenStamp};
 use dvdelta::model::{Counts, FetchKind, Mode};
 use dvdelta::problem::{Problem, Remedy};
-use dvdelta::tracking::{Step, TrackingError};
+use dvdelta::tracking::{Operation, TrackingError};
 use itertools::Itertools;
 
 use crate::support::{Rig, Start, verdicts};
@@ -100,8 +100,8 @@ async fn an_outage_does_not_make_a_resync_give_up_a_working_link() {
     let rig = Rig::new();
     let before = rig.baseline("account", &["fax"]).await;
     rig.service.inject(Fault::status(503, "").matching("deltatoken").always());
-    let report = rig.perform("account", Step::Resync { drop: Vec::new() }).await;
-    assert!(report.outcome.unwrap_err().is_passing());
+    let report = rig.perform("account", Operation::Resync { drop: Vec::new() }).await;
+    assert!(report.outcome.unwrap_err().is_transient());
     assert_eq!(rig.history("account"), before);
 }
 
@@ -112,11 +112,11 @@ async fn a_column_that_is_gone_is_named_and_can_be_dropped() {
     rig.service.drop_column("account", "_ownerid_value");
     let id = rig.service.ids("account").remove(0);
     rig.service.update("account", &id, &[("telephone1", r#""1""#)]);
-    for step in [Step::Fetch { note: None }, Step::Resync { drop: Vec::new() }] {
+    for step in [Operation::Fetch { note: None }, Operation::Resync { drop: Vec::new() }] {
         let problem = Problem::from(rig.perform("account", step).await.outcome.unwrap_err());
         assert_eq!(problem.remedy, Some(Remedy::DropColumn("_ownerid_value".into())));
     }
-    let report = rig.perform("account", Step::Resync { drop: vec!["_ownerid_value".into()] }).await;
+    let report = rig.perform("account", Operation::Resync { drop: vec!["_ownerid_value".into()] }).await;
     assert_eq!(report.fetches[0].outcome(), "1 updated");
     let earlier = rig.changes("account", 1).remove(0);
     assert!(!earlier.before().unwrap().cell(layout.position("ownerid").unwrap()).value.is_null());
@@ -222,7 +222,7 @@ async fn one_tables_failure_leaves_the_others_fetches_intact() {
     }
     rig.service.inject(Fault::status(403, "").matching("/contacts").on(2));
     let trackers = rig.session().trackers().unwrap();
-    let reports = rig.job().await.perform(&Step::Fetch { note: None }, trackers).await;
+    let reports = rig.job().await.perform(&Operation::Fetch { note: None }, trackers).await;
     assert_eq!(reports.iter().map(|report| report.outcome.is_ok()).collect_vec(), [true, false, true]);
     rig.fetch("contact").await;
     for table in tables {
@@ -235,9 +235,9 @@ async fn one_tables_failure_leaves_the_others_fetches_intact() {
 async fn fetching_as_another_user_warns_of_column_security() {
     let rig = Rig::new();
     rig.baseline("account", &["cr1_bankaccount"]).await;
-    assert_eq!(rig.perform("account", Step::Fetch { note: None }).await.warning, None);
+    assert_eq!(rig.perform("account", Operation::Fetch { note: None }).await.warning, None);
     rig.service.set_user("Noor Haddad");
-    let warning = rig.perform("account", Step::Fetch { note: None }).await.warning.unwrap();
+    let warning = rig.perform("account", Operation::Fetch { note: None }).await.warning.unwrap();
     assert!(warning.contains("Noor Haddad") && warning.contains("Column security"), "{warning}");
 }
 

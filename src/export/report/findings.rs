@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::mask::{Mask, visible};
 use super::percent;
 use crate::export::walk::Entry;
-use crate::export::{Meter, Part, Result, Source};
+use crate::export::{ExportProgress, Part, Result, Source};
 use crate::insight::{Cascade, Insights, Section, Topic};
 use crate::model::text::{clip, count, grouped};
 use crate::model::{Cell, Counts, Detail, History, Value};
@@ -66,14 +66,14 @@ impl Reasons {
     }
 }
 
-pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask, meter: &Meter) -> Result<Findings> {
+pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask, progress: &ExportProgress) -> Result<Findings> {
     let histories = sources.iter().map(|source| source.history.clone()).unique_by(|it| it.tracker.id).collect_vec();
     let only_fetch = |source: &Source| match &source.part {
         Part::Changes { fetches, .. } => fetches.iter().copied().exactly_one().ok(),
         _ => None,
     };
     let fetch = sources.iter().map(only_fetch).all_equal_value().ok().flatten();
-    let insights = Insights::gather(session, &histories, fetch, &meter.cancel)?;
+    let insights = Insights::gather(session, &histories, fetch, &progress.cancel)?;
 
     let mut sections = insights.sections();
     // The tiles and the bars of the fetches show these already.

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use self::mask::{Mask, visible};
-use super::{Exported, Meter, Result, Source, wording};
+use super::{ExportProgress, Exported, Result, Source, wording};
 use crate::model::{Counts, Kind, text};
 use crate::session::{Session, library};
 
@@ -64,16 +64,16 @@ pub fn write(
     sources: &[Source],
     out: &mut impl Write,
     without_data: bool,
-    meter: &Meter,
+    progress: &ExportProgress,
 ) -> Result<Exported> {
     let (sources, mut mask) = (&with_readable_names(sources), Mask::new(without_data));
     let share = |limit: usize| limit.div_ceil(sources.len().max(1));
     let findings::Findings { mut sentences, charts, counts, reasons } =
-        findings::gather(session, sources, &mut mask, meter)?;
+        findings::gather(session, sources, &mut mask, progress)?;
     sentences.extend(sources.iter().filter_map(wording::caution).map(|caution| visible(&caution)));
 
     let mut rows = rows::Rows::new(&mut mask, &reasons);
-    sources.iter().try_for_each(|source| rows.add(session, source, share(ROWS_SHOWN), meter))?;
+    sources.iter().try_for_each(|source| rows.add(session, source, share(ROWS_SHOWN), progress))?;
     let rows::Rows { groups, total: all_rows, .. } = rows;
     let listed: usize = groups.iter().map(|group| group.items.len()).sum();
 

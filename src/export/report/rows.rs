@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::findings::Reasons;
 use super::mask::{Mask, visible};
 use crate::export::walk::{Entry, Heading, Sink, walk};
-use crate::export::{Meter, Part, Result, Source, wording};
+use crate::export::{ExportProgress, Part, Result, Source, wording};
 use crate::model::{Kind, Layout, Row, Tracker, Version};
 use crate::session::Session;
 
@@ -50,9 +50,9 @@ impl<'m> Rows<'m> {
     }
 
     /// Lists at most `limit` of the source's rows.
-    pub fn add(&mut self, session: &Session, source: &Source, limit: usize, meter: &Meter) -> Result<()> {
+    pub fn add(&mut self, session: &Session, source: &Source, limit: usize, progress: &ExportProgress) -> Result<()> {
         let mut candidates = Candidates { limit, total: 0, by_fetch_and_kind: BTreeMap::new() };
-        candidates.gather(session, source, meter)?;
+        candidates.gather(session, source, progress)?;
         self.total += candidates.total;
         let (fetches, versions) = candidates.choose();
         let only = Some(Arc::new(versions.into_iter().collect()));
@@ -61,7 +61,7 @@ impl<'m> Rows<'m> {
             Part::Snapshot { fetch, .. } => Part::Snapshot { fetch, only },
             Part::Net { from, to, kinds, .. } => Part::Net { from, to, kinds, only },
         };
-        walk(session, &Source { history: source.history.clone(), part }, meter, self)?;
+        walk(session, &Source { history: source.history.clone(), part }, progress, self)?;
         self.groups.retain(|group| !group.items.is_empty());
         Ok(())
     }
@@ -138,12 +138,12 @@ struct Candidates {
 }
 
 impl Candidates {
-    fn gather(&mut self, session: &Session, source: &Source, meter: &Meter) -> Result<()> {
+    fn gather(&mut self, session: &Session, source: &Source, progress: &ExportProgress) -> Result<()> {
         let tracker = &source.history.tracker;
         match source.part {
             Part::Changes { .. } => {
                 for fetch in source.fetches()?.into_iter().filter(|fetch| fetch.counts.total() > 0) {
-                    meter.check()?;
+                    progress.check()?;
                     session.for_each_verdict(tracker, &fetch.versions, |verdict| {
                         if source.wants(&verdict) {
                             self.offer(fetch.number, verdict.kind(&tracker.compared) as usize, verdict.version);

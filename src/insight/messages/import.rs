@@ -99,7 +99,7 @@ impl Names {
         let tries = self.tries.entry(user.id).or_default();
         if !self.known.contains_key(&user.id) && *tries < TRIES_FOR_A_NAME {
             *tries += 1;
-            for head in session.heads_of(tracker.id, event.id)? {
+            for head in session.index_entries_of(tracker.id, event.id)? {
                 if let Stored::Row(row) = session.rows(tracker.id)?.get(head.version)? {
                     let writer = Stamps::of(&tracker.layout).user(row);
                     self.known.extend(writer.and_then(|writer| Some((writer.id, writer.name?))));

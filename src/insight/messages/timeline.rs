@@ -168,7 +168,7 @@ fn returning_fetch(
     write: &Write,
 ) -> Result<Option<u32>> {
     let stamps = Stamps::of(&history.tracker.layout);
-    for head in session.heads_of(history.tracker.id, write.id)? {
+    for head in session.index_entries_of(history.tracker.id, write.id)? {
         let Some(fetch) = history.fetch_of(head.version).filter(|fetch| fetch.number > 0) else { continue };
         let is_later = write.at.duration_since(fetch.fetched_at) <= SKEW
             || match rows.get(head.version)? {

@@ -13,7 +13,7 @@ use crate::insight;
 use crate::model::{FetchKind, KindSet};
 use crate::problem::Problem;
 use crate::session::{self, Session};
-use crate::tracking::Step;
+use crate::tracking::Operation;
 use crate::tui::actions::{Action, Screen};
 use crate::tui::app::App;
 use crate::tui::errands::Work;
@@ -207,7 +207,7 @@ impl App {
             }
             Action::Fetch => {
                 let note = explorer.next_note.clone();
-                self.perform(Step::Fetch { note }, None);
+                self.perform(Operation::Fetch { note }, None);
             }
             Action::Resync => self.confirm_resync(),
             Action::Watch => self.toggle_watch(),

@@ -111,7 +111,7 @@ impl App {
     fn export(&mut self, target: PathBuf, order: Order, overwrite: bool) {
         let Some(path) = self.explorer.as_ref().map(|explorer| explorer.file.path.clone()) else { return };
         let work = Work::holding("Exporting");
-        let (meter, out, sources) = (Arc::clone(&work.meter), target.clone(), order.sources.clone());
+        let (meter, out, sources) = (Arc::clone(&work.export_progress), target.clone(), order.sources.clone());
         let options = Options { overwrite, without_data: order.without_data };
         let write = blocking(move || export::to_file(&Session::open(&path)?, &sources, &out, options, &meter));
         self.begin(work, write, move |app, exported| match exported {

@@ -10,21 +10,21 @@ use crate::dataverse::{Client, Connection, DeltaToken, Reason};
 use crate::model::{Fetch, Tracker, TrackerId, text};
 use crate::problem::{Problem, Remedy};
 use crate::session::{Lease, Session, SessionError};
-use crate::tracking::{Report, Step, TrackingError};
+use crate::tracking::{Operation, Report, TrackingError};
 use crate::tui::app::App;
 use crate::tui::errands::Work;
 use crate::tui::overlay::{Choice, Menu, Reader};
 
 impl App {
     /// Fetches or resyncs one tracker, or all that are active.
-    pub(super) fn perform(&mut self, step: Step, only: Option<TrackerId>) {
+    pub(super) fn perform(&mut self, step: Operation, only: Option<TrackerId>) {
         if self.fetching.is_some() {
             return self.after_the_fetch(move |app| app.perform(step, only));
         }
         self.connected(move |app, connection| app.run_step(connection, step.clone(), only));
     }
 
-    pub(super) fn run_step(&mut self, connection: Connection, step: Step, only: Option<TrackerId>) {
+    pub(super) fn run_step(&mut self, connection: Connection, step: Operation, only: Option<TrackerId>) {
         let Some(explorer) = &self.explorer else { return };
         let trackers = explorer.histories().map(|history| history.tracker.clone());
         let trackers = trackers.filter(|it| only.map_or(explorer.is_fetched(it), |only| it.id == only)).collect_vec();
@@ -72,7 +72,7 @@ impl App {
                 (Err(TrackingError::Cancelled), _) => {
                     said = "Cancelled. Every finished fetch and the delta link are intact.".into()
                 }
-                (Err(error), Some(_)) if error.is_passing() => said = format!("{}: {error}", tracker.label()),
+                (Err(error), Some(_)) if error.is_transient() => said = format!("{}: {error}", tracker.label()),
                 (Err(error), watch) => {
                     let problem = Problem::from(error);
                     if let Some(watch) = watch.as_mut().filter(|_| problem.remedy != Some(Remedy::SignIn)) {
@@ -119,7 +119,7 @@ impl App {
             explorer.switch_to(explorer.tab_of(tracker).unwrap_or(explorer.current));
             explorer.watch.iter_mut().for_each(|watch| watch.given_up.retain(|it| *it != tracker));
         }
-        self.perform(Step::Resync { drop }, Some(tracker));
+        self.perform(Operation::Resync { drop }, Some(tracker));
     }
 
     pub(super) fn confirm_resync(&mut self) {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::model::{TrackerId, text};
 use crate::problem::Problem;
-use crate::tracking::Step;
+use crate::tracking::Operation;
 use crate::tui::app::App;
 use crate::tui::overlay::Prompt;
 use crate::tui::widgets::Field;
@@ -53,7 +53,7 @@ impl App {
         let (Some(explorer), Some(connection)) = (&self.explorer, &self.connection) else { return };
         let is_due = explorer.watch.as_ref().and_then(|watch| watch.due).is_some_and(|due| due <= Instant::now());
         if is_due && !self.is_working() {
-            self.run_step(connection.clone(), Step::Fetch { note: explorer.next_note.clone() }, None);
+            self.run_step(connection.clone(), Operation::Fetch { note: explorer.next_note.clone() }, None);
         }
     }
 }

@@ -112,15 +112,15 @@ impl App {
         let may_resume =
             is_saved || (self.edges.connector.has_token() && (returning_to.is_none() || self.connection.is_none()));
         let (connector, work) = (self.edges.connector.clone(), Work::holding("Signing in"));
-        let (on_prompt, gauge) = (work.on_prompt(), work.monitor.gauge(&profile.environment.short_name()));
+        let (on_prompt, task_progress) = (work.on_prompt(), work.progress_set.task(&profile.environment.short_name()));
         let sign_in = async move {
             if may_resume {
-                match connector.resume(&profile, Arc::clone(&gauge.wire)).await {
+                match connector.resume(&profile, Arc::clone(&task_progress.request_log)).await {
                     Err(problem) if problem.remedy == Some(Remedy::SignIn) => {}
                     resumed => return resumed,
                 }
             }
-            connector.sign_in(&profile, secret, Arc::clone(&gauge.wire), on_prompt).await
+            connector.sign_in(&profile, secret, Arc::clone(&task_progress.request_log), on_prompt).await
         };
         self.ask(work, sign_in, move |app, connection| {
             let errand = if returning_to.is_some() { app.errand.clone() } else { app.connect.errand.clone() };

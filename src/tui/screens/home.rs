@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::model::{History, text};
-use crate::session::library::{self, Content, Listing};
+use crate::session::library::{self, Content, SessionSummary};
 use crate::tui::actions::{Action, Screen};
 use crate::tui::app::App;
 use crate::tui::widgets::{Canvas, Cursor, Field, Motion, cell, wrapped};
@@ -35,7 +35,7 @@ enum Entry {
 
 #[derive(Default)]
 pub struct HomeList {
-    pub listings: Vec<Listing>,
+    pub listings: Vec<SessionSummary>,
     pub search: Field,
     pub searching: bool,
     entries: Vec<Entry>,
@@ -45,7 +45,7 @@ pub struct HomeList {
 impl HomeList {
     pub fn refilter(&mut self) {
         let wanted = self.search.text().to_lowercase();
-        let matches = |listing: &Listing| {
+        let matches = |listing: &SessionSummary| {
             let content = listing.content.as_ref().ok();
             let tables = content.into_iter().flat_map(|it| &it.histories).map(|it| &it.tracker);
             let tables = tables.map(|it| format!("{} {}", it.name, it.layout.table.display_name)).join(" ");
@@ -61,7 +61,7 @@ impl HomeList {
     }
 
     /// Stays on the selected session. One that is gone has been renamed or deleted, and a renamed one comes first.
-    fn take(&mut self, listings: Vec<Listing>) {
+    fn take(&mut self, listings: Vec<SessionSummary>) {
         let selected = self.selected().map(|listing| listing.path.clone());
         self.listings = listings;
         self.refilter();
@@ -77,7 +77,7 @@ impl HomeList {
         self.cursor.go(motion, self.entries.len());
     }
 
-    pub fn selected(&self) -> Option<&Listing> {
+    pub fn selected(&self) -> Option<&SessionSummary> {
         match self.entries.get(self.cursor.index)? {
             Entry::Session(index) => self.listings.get(*index),
             Entry::Start(_) => None,
@@ -89,7 +89,7 @@ impl HomeList {
         match (action, self.selected()) {
             (Filter, _) if self.listings.is_empty() => Some("there is no session yet"),
             (NewLikeThis | Rename | SaveCopy | Delete, None) => Some("no session is selected"),
-            (NewLikeThis | Rename | SaveCopy, Some(Listing { content: Err(_), .. })) => {
+            (NewLikeThis | Rename | SaveCopy, Some(SessionSummary { content: Err(_), .. })) => {
                 Some("that file cannot be read")
             }
             _ => None,
@@ -226,7 +226,7 @@ impl App {
                 self.home.searching = false;
                 self.open_session(listing.path);
             }
-            (Action::NewLikeThis, Some(Listing { content: Ok(content), .. })) => {
+            (Action::NewLikeThis, Some(SessionSummary { content: Ok(content), .. })) => {
                 let models = content.histories.into_iter().map(|it| it.tracker).filter(|it| !it.paused).collect_vec();
                 self.connect_for(move |app, connection| app.start_like(connection, models.clone()));
             }

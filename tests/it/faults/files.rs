@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dvdelta::model::{Change, History, Version};
 use dvdelta::session::{Lease, Session, SessionError};
-use dvdelta::tracking::{Job, Step};
+use dvdelta::tracking::{FetchJob, Operation};
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
 
@@ -137,8 +137,8 @@ async fn a_damaged_file_gives_an_error_or_the_right_answer() {
             Err(_) => refused += 1,
         }
         let Ok(Ok(lease)) = Session::open(&path).map(|session| Lease::take(&session)) else { continue };
-        let job = Job { lease: Arc::new(lease), ..job.clone() };
-        let report = job.perform(&Step::Fetch { note: None }, vec![before.0.tracker.clone()]).await.remove(0);
+        let job = FetchJob { lease: Arc::new(lease), ..job.clone() };
+        let report = job.perform(&Operation::Fetch { note: None }, vec![before.0.tracker.clone()]).await.remove(0);
         if let Ok((_, changes, rows)) = contents(&path) {
             let (_, right_changes, right_rows) = if report.outcome.is_ok() { &after } else { &before };
             assert!(changes == *right_changes && rows == *right_rows, "seed {seed} fetches wrongly");

@@ -73,7 +73,7 @@ async fn a_fault_that_stays_ends_the_fetch_with_its_cause() {
 #[tokio::test]
 async fn a_stalled_page_is_asked_for_again() {
     let mut rig = Rig::new();
-    rig.patience.silence = Duration::from_millis(700);
+    rig.retry_policy.silence = Duration::from_millis(700);
     rig.service.inject(Fault::new(FaultKind::Stall(Gate::new())).on(2));
     rig.start(start()).await;
     assert!(pages_asked_for(&rig).iter().filter(|page| **page == 2).count() > 1);
@@ -164,7 +164,7 @@ async fn an_interrupted_baseline_resumes_or_else_restarts() {
 async fn cancelling_at_any_page_loses_nothing() {
     for page in 1..=3 {
         let rig = Rig::new();
-        let cancel_at_page = |job: &dvdelta::tracking::Job| {
+        let cancel_at_page = |job: &dvdelta::tracking::FetchJob| {
             let cancel = job.cancel.clone();
             rig.service.on_request(move |_, request| {
                 if request.page == Some(page) {
@@ -181,7 +181,7 @@ async fn cancelling_at_any_page_loses_nothing() {
         rig.service.add_rows("account", 25);
         let job = rig.job().await;
         cancel_at_page(&job);
-        let step = dvdelta::tracking::Step::Resync { drop: Vec::new() };
+        let step = dvdelta::tracking::Operation::Resync { drop: Vec::new() };
         let reports = job.perform(&step, rig.session().trackers().unwrap()).await;
         assert!(matches!(reports[0].outcome, Err(TrackingError::Cancelled)));
         drop(job);

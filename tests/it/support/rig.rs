@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dvdelta::auth::{Credential, Environment, Network};
-use dvdelta::dataverse::{Client, PastedToken, Patience};
+use dvdelta::dataverse::{Client, PastedToken, RetryPolicy};
 use dvdelta::demo::Service;
 use dvdelta::model::{Change, Fetch, History, Mode, Role, Selection, names};
 use dvdelta::session::{Lease, Session};
-use dvdelta::tracking::{self, Job, Monitor, Plan, Report, Step};
+use dvdelta::tracking::{self, FetchJob, Operation, Plan, ProgressSet, Report};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +22,7 @@ pub struct Rig {
     pub folder: TempDir,
     /// The first baseline creates it.
     pub path: PathBuf,
-    pub patience: Patience,
+    pub retry_policy: RetryPolicy,
     pub(super) origin: String,
     pub(super) http: reqwest::Client,
 }
@@ -59,7 +59,7 @@ impl Rig {
             service,
             path: folder.path().join("test.dvdelta"),
             folder,
-            patience: Patience { first_pause: Duration::ZERO, ..Patience::default() },
+            retry_policy: RetryPolicy { first_pause: Duration::ZERO, ..RetryPolicy::default() },
             http: Network::default().client().unwrap(),
         }
     }
@@ -71,17 +71,17 @@ impl Rig {
     /// Signed in with the service's current token.
     pub fn client(&self) -> Client {
         let credential = Credential::fixed(&self.service.token());
-        Client::new(self.http.clone(), self.environment(), credential).with_patience(self.patience)
+        Client::new(self.http.clone(), self.environment(), credential).with_retry_policy(self.retry_policy)
     }
 
     /// Holds the session's lease until it is dropped.
-    pub async fn job(&self) -> Job {
+    pub async fn job(&self) -> FetchJob {
         if Session::is_vacant(&self.path) {
             Session::create(&self.path, &self.environment(), false).unwrap();
         }
         let (client, lease) = (self.client(), Arc::new(Lease::take(&self.session()).unwrap()));
         let user = client.who_am_i().await.unwrap();
-        Job { client, user, lease, monitor: Monitor::default(), cancel: CancellationToken::new() }
+        FetchJob { client, user, lease, progress_set: ProgressSet::default(), cancel: CancellationToken::new() }
     }
 
     pub async fn plan(&self, start: Start<'_>) -> tracking::Result<Plan> {
@@ -120,7 +120,7 @@ impl Rig {
         report.outcome.map(|()| self.history(&report.tracker.name))
     }
 
-    pub async fn perform(&self, tracker: &str, step: Step) -> Report {
+    pub async fn perform(&self, tracker: &str, step: Operation) -> Report {
         self.job().await.perform(&step, vec![self.history(tracker).tracker]).await.remove(0)
     }
 
@@ -129,13 +129,13 @@ impl Rig {
     }
 
     pub async fn try_fetch(&self, tracker: &str) -> tracking::Result<Fetch> {
-        let mut report = self.perform(tracker, Step::Fetch { note: None }).await;
+        let mut report = self.perform(tracker, Operation::Fetch { note: None }).await;
         report.outcome.map(|()| report.fetches.remove(0))
     }
 
     /// The pending delta where the link still works, then the resync itself.
     pub async fn resync(&self, tracker: &str) -> Vec<Fetch> {
-        let report = self.perform(tracker, Step::Resync { drop: Vec::new() }).await;
+        let report = self.perform(tracker, Operation::Resync { drop: Vec::new() }).await;
         report.outcome.unwrap();
         report.fetches
     }

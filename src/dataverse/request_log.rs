@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::model::Exchange;
 
 #[derive(Debug, Default)]
-pub struct Wire(Mutex<State>);
+pub struct RequestLog(Mutex<State>);
 
 #[derive(Debug, Default)]
 struct State {
@@ -33,7 +33,7 @@ impl Waiting {
     }
 }
 
-impl Wire {
+impl RequestLog {
     pub fn take_exchanges(&self) -> Vec<Exchange> {
         std::mem::take(&mut self.state().exchanges)
     }
@@ -42,7 +42,7 @@ impl Wire {
         self.state().waiting.clone()
     }
 
-    /// When the service first answered on this wire, by its own clock.
+    /// When the service first answered in this log, by its own clock.
     pub fn first_answered(&self) -> Option<Timestamp> {
         self.state().first_answered
     }

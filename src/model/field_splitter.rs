@@ -1,6 +1,6 @@
 //! Splitting a row's text at its separators.
 //!
-//! Pieces are a few bytes long, so starting a search for each would cost more than all else that is done with a row.
+//! FieldSplitter are a few bytes long, so starting a search for each would cost more than all else that is done with a row.
 //! One comparison finds every separator in the next 64 bytes.
 
 use wide::u8x64;
@@ -8,7 +8,7 @@ use wide::u8x64;
 const WINDOW: usize = 64;
 
 /// Like `str::split` with two ASCII separators.
-pub(super) struct Pieces<'a> {
+pub(super) struct FieldSplitter<'a> {
     text: &'a str,
     separators: [u8; 2],
     /// Where the next piece starts. Past the end once the last one is taken.
@@ -18,7 +18,7 @@ pub(super) struct Pieces<'a> {
     ahead: u64,
 }
 
-impl<'a> Pieces<'a> {
+impl<'a> FieldSplitter<'a> {
     #[inline]
     pub fn new(text: &'a str, separators: [u8; 2]) -> Self {
         Self { text, separators, start: 0, window: 0, ahead: separators_in(text.as_bytes(), separators) }
@@ -42,7 +42,7 @@ impl<'a> Pieces<'a> {
     }
 }
 
-impl<'a> Iterator for Pieces<'a> {
+impl<'a> Iterator for FieldSplitter<'a> {
     type Item = &'a str;
 
     #[inline]
@@ -82,11 +82,15 @@ mod tests {
         for (length, rarity) in (0..4 * WINDOW).cartesian_product([1, 8, 200]) {
             let character = |_| if dice.u8(..rarity) == 0 { ['|', ','] } else { ['a', 'é'] }[dice.usize(..2)];
             let text: String = (0..length).map(character).collect();
-            let mut pieces = Pieces::new(&text, *b"|,");
+            let mut pieces = FieldSplitter::new(&text, *b"|,");
             assert_eq!(pieces.by_ref().collect_vec(), text.split(['|', ',']).collect_vec(), "{text}");
             assert_eq!((pieces.next(), pieces.next_after(b',')), (None, None), "{text}");
             let index = dice.usize(..=length / usize::from(rarity) + 2);
-            assert_eq!(Pieces::new(&text, *b"|,").nth(index), text.split(['|', ',']).nth(index), "{index}: {text}");
+            assert_eq!(
+                FieldSplitter::new(&text, *b"|,").nth(index),
+                text.split(['|', ',']).nth(index),
+                "{index}: {text}"
+            );
         }
     }
 }

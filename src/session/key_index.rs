@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use uuid::Uuid;
 
-use super::encoding::{seal, unseal};
+use super::encoding::{append_crc, verify_crc};
 use super::{Result, Session, SessionError};
 use crate::model::{RowKey, TrackerId, Version};
 
@@ -18,7 +18,7 @@ const KEY_BYTES: usize = 24;
 const HEAD_BYTES: usize = KEY_BYTES + 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Head {
+pub struct IndexEntry {
     pub key: RowKey,
     pub version: Version,
     pub presence: Presence,
@@ -51,15 +51,15 @@ fn take<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
     *bytes[start..].first_chunk().expect("a whole head")
 }
 
-fn decode(bytes: &[u8; HEAD_BYTES]) -> Head {
-    Head {
+fn decode(bytes: &[u8; HEAD_BYTES]) -> IndexEntry {
+    IndexEntry {
         key: key_from(bytes),
         version: Version(u32::from_le_bytes(take(bytes, KEY_BYTES))),
         presence: [Presence::Live, Presence::Deleted, Presence::Doubtful][usize::from(bytes[HEAD_BYTES - 1].min(2))],
     }
 }
 
-fn encode(head: Head) -> [u8; HEAD_BYTES] {
+fn encode(head: IndexEntry) -> [u8; HEAD_BYTES] {
     let mut bytes = [head.presence as u8; HEAD_BYTES];
     bytes[..KEY_BYTES].copy_from_slice(&key_bytes(head.key));
     bytes[KEY_BYTES..HEAD_BYTES - 1].copy_from_slice(&head.version.0.to_le_bytes());
@@ -71,11 +71,11 @@ fn find(heads: &[[u8; HEAD_BYTES]], key: RowKey) -> Result<usize, usize> {
     heads.binary_search_by_key(&key, |head| key_from(head))
 }
 
-pub(super) fn pack(heads: &[Head]) -> Vec<u8> {
+pub(super) fn pack(heads: &[IndexEntry]) -> Vec<u8> {
     heads.iter().copied().map(encode).collect_vec().into_flattened()
 }
 
-pub(super) fn unpack(bucket: &[u8]) -> Vec<Head> {
+pub(super) fn unpack(bucket: &[u8]) -> Vec<IndexEntry> {
     bucket.as_chunks().0.iter().map(decode).collect()
 }
 
@@ -100,14 +100,14 @@ impl Bucket {
 }
 
 /// Looks up published heads. It keeps the last bucket, so ask in key order.
-pub struct HeadReader<'s> {
+pub struct KeyIndexReader<'s> {
     query: rusqlite::CachedStatement<'s>,
     tracker: TrackerId,
     bucket: Bucket,
 }
 
-impl HeadReader<'_> {
-    pub fn get(&mut self, key: RowKey) -> Result<Option<Head>> {
+impl KeyIndexReader<'_> {
+    pub fn get(&mut self, key: RowKey) -> Result<Option<IndexEntry>> {
         let heads = &self.covering(&key_bytes(key))?.heads;
         Ok(find(heads, key).ok().map(|index| decode(&heads[index])))
     }
@@ -118,7 +118,7 @@ impl HeadReader<'_> {
             return Ok(bucket);
         }
         if let Some(row) = query.query((tracker.0, key))?.next()?
-            && let Some((rest, end)) = unseal(tracker.0.into(), row.get_ref(0)?)?.split_last_chunk()
+            && let Some((rest, end)) = verify_crc(tracker.0.into(), row.get_ref(0)?)?.split_last_chunk()
             && let Some((heads, first)) = rest.split_last_chunk()
         {
             (bucket.first, bucket.end) = (*first, *end);
@@ -130,21 +130,25 @@ impl HeadReader<'_> {
 
 impl Session {
     /// Wrap a run of lookups in [`Session::reading`].
-    pub fn heads(&self, tracker: TrackerId) -> Result<HeadReader<'_>> {
+    pub fn key_index(&self, tracker: TrackerId) -> Result<KeyIndexReader<'_>> {
         let query = self.connection.prepare_cached(
             "SELECT bucket FROM heads WHERE tracker = ? AND first_key <= ? ORDER BY first_key DESC LIMIT 1",
         )?;
-        Ok(HeadReader { query, tracker, bucket: Bucket { first: LOWEST, end: LOWEST, heads: Vec::new() } })
+        Ok(KeyIndexReader { query, tracker, bucket: Bucket { first: LOWEST, end: LOWEST, heads: Vec::new() } })
     }
 
     /// The heads of one GUID. An elastic table can hold it in several partitions.
-    pub fn heads_of(&self, tracker: TrackerId, id: Uuid) -> Result<Vec<Head>> {
-        let heads = self.heads_from(tracker, RowKey { id, partition: 0 });
+    pub fn index_entries_of(&self, tracker: TrackerId, id: Uuid) -> Result<Vec<IndexEntry>> {
+        let heads = self.index_entries_from(tracker, RowKey { id, partition: 0 });
         heads.take_while(|head| head.as_ref().map_or(true, |head| head.key.id == id)).collect()
     }
 
     /// Every head from `start` on, in key order, in bounded memory and with no lock held between buckets.
-    pub fn heads_from(&self, tracker: TrackerId, start: RowKey) -> impl Iterator<Item = Result<Head>> + '_ {
+    pub fn index_entries_from(
+        &self,
+        tracker: TrackerId,
+        start: RowKey,
+    ) -> impl Iterator<Item = Result<IndexEntry>> + '_ {
         let mut next = Some(key_bytes(start));
         let buckets = std::iter::from_fn(move || {
             let from = next.take()?;
@@ -157,7 +161,7 @@ impl Session {
     }
 
     fn bucket(&self, tracker: TrackerId, key: &Key) -> Result<Bucket> {
-        let mut reader = self.heads(tracker)?;
+        let mut reader = self.key_index(tracker)?;
         reader.covering(key)?;
         Ok(reader.bucket)
     }
@@ -166,17 +170,21 @@ impl Session {
         let bucket = [heads.as_flattened(), &first, &end].concat();
         self.connection
             .prepare_cached("INSERT INTO heads VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET bucket = excluded.bucket")?
-            .execute((tracker.0, first, seal(tracker.0.into(), bucket)))?;
+            .execute((tracker.0, first, append_crc(tracker.0.into(), bucket)))?;
         Ok(())
     }
 
     /// Gives a new tracker one empty bucket for all keys.
-    pub(super) fn start_heads(&self, tracker: TrackerId) -> Result<()> {
+    pub(super) fn start_key_index(&self, tracker: TrackerId) -> Result<()> {
         self.save_bucket(tracker, LOWEST, HIGHEST, &[])
     }
 
     /// Merges heads, sorted and one to a key, into the index.
-    pub(super) fn merge_heads(&self, tracker: TrackerId, newer: impl Iterator<Item = Head>) -> Result<()> {
+    pub(super) fn merge_into_key_index(
+        &self,
+        tracker: TrackerId,
+        newer: impl Iterator<Item = IndexEntry>,
+    ) -> Result<()> {
         let (mut newer, mut pending) = (newer.peekable(), Vec::new());
         while let Some(next) = newer.peek() {
             let bucket = self.bucket(tracker, &key_bytes(next.key))?;

@@ -7,12 +7,12 @@ use tokio_util::sync::CancellationToken;
 use super::{ExportError, Result};
 
 #[derive(Debug, Default)]
-pub struct Meter {
+pub struct ExportProgress {
     rows: AtomicU64,
     pub(super) cancel: CancellationToken,
 }
 
-impl Meter {
+impl ExportProgress {
     /// The changes and snapshot rows written so far.
     pub fn rows(&self) -> u64 {
         self.rows.load(Relaxed)
