@@ -7,8 +7,9 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 use tokio_util::sync::CancellationToken;
 
-use super::environment::Environment;
+use super::environment::{Backup, Environment};
 use super::json::{Cell, quote};
+use super::schema::Column;
 use super::table::{Key, Table};
 use super::traffic::{Request, Traffic};
 use super::{Experiment, Fault, Quirks, messages, scripts};
@@ -114,7 +115,8 @@ impl Controls {
 
     pub fn create_with_id(&self, name: &str, id: &str, values: &[(&str, &str)]) -> String {
         let environment = &mut self.state().environment;
-        let (table, key) = (environment.table(name), parse_key(id));
+        let table = environment.table(name);
+        let key = parse_key(id);
         assert!(!table.rows.contains_key(&key), "{name} already has a row {id}");
         let partition = key.partition.as_deref().map(quote);
         let partition = partition.as_deref().map(|raw| ("partitionid", raw));
@@ -129,7 +131,8 @@ impl Controls {
     /// A `modifiedon` among the values replaces the clock's.
     pub fn update(&self, table: &str, id: &str, values: &[(&str, &str)]) {
         self.write(table, id, |environment, key| {
-            let (changes, stamp) = (parse_values(environment.table(table), values), environment.stamp());
+            let changes = parse_values(environment.table(table), values);
+            let stamp = environment.stamp();
             environment.update(table, key, changes, stamp);
         });
     }
@@ -162,7 +165,8 @@ impl Controls {
     }
 
     fn write(&self, table: &str, id: &str, write: impl FnOnce(&mut Environment, &Key)) {
-        let (environment, key) = (&mut self.state().environment, parse_key(id));
+        let environment = &mut self.state().environment;
+        let key = parse_key(id);
         assert!(environment.table(table).rows.contains_key(&key), "{table} has no row {id}");
         write(environment, &key);
     }
@@ -184,6 +188,21 @@ impl Controls {
         self.state().environment.add_made_up_table(columns)
     }
 
+    /// Adds tracked tables of `rows` rows each, and returns their names.
+    pub fn add_small_tables(&self, count: usize, rows: usize) -> Vec<String> {
+        let names = self.add_tables(count);
+        for name in &names {
+            self.add_rows(name, rows);
+        }
+        names
+    }
+
+    /// Adds a text column that is null in every row, and writes no row.
+    pub fn add_column(&self, table: &str, name: &str) {
+        let column = Column { schema: name.to_owned(), label: name.to_owned(), ..Column::default() };
+        self.state().environment.table_mut(table).add_column(column);
+    }
+
     pub fn drop_column(&self, table: &str, property: &str) {
         let environment = &mut self.state().environment;
         let table = environment.table_mut(table);
@@ -198,6 +217,20 @@ impl Controls {
     /// Expires every delta token issued so far for the table, even in the middle of a read.
     pub fn expire_links(&self, table: &str) {
         self.state().environment.expire_tokens(table);
+    }
+
+    pub fn backup(&self) -> Backup {
+        self.state().environment.backup()
+    }
+
+    /// Takes the rows and their versions back to the backup, and leaves no deletions for the rows that go.
+    pub fn restore(&self, backup: Backup) {
+        self.state().environment.restore(backup);
+    }
+
+    /// Gives the environment another `OrganizationId` at the same address.
+    pub fn replace_organization(&self) {
+        self.state().environment.organization = uuid::Uuid::new_v4();
     }
 
     /// Refuses every next link issued so far.
@@ -240,6 +273,31 @@ impl Controls {
         self.state().quirks = quirks;
     }
 
+    /// Makes every request wait this long.
+    pub fn set_delay(&self, delay: Duration) {
+        self.state().traffic.speed.delay = delay;
+    }
+
+    /// Makes requests for this table's rows wait this long, in place of the general delay.
+    pub fn set_table_delay(&self, table: &str, delay: Duration) {
+        self.state().traffic.speed.table_delays.insert(table.to_owned(), delay);
+    }
+
+    /// Makes each page take as long as its rows would on a stream of this speed.
+    pub fn set_rows_per_second(&self, rate: Option<u32>) {
+        self.state().traffic.speed.rows_per_second = rate;
+    }
+
+    /// Sends `x-ms-dop-hint` with every answer.
+    pub fn set_parallelism_hint(&self, hint: Option<u32>) {
+        self.state().traffic.speed.parallelism_hint = hint;
+    }
+
+    /// The most requests that were in hand at one moment, since [`Controls::clear_requests`].
+    pub fn most_requests_at_once(&self) -> usize {
+        self.state().traffic.concurrency.highest
+    }
+
     pub fn inject(&self, fault: Fault) {
         self.state().traffic.faults.push(fault);
     }
@@ -254,7 +312,9 @@ impl Controls {
     }
 
     pub fn clear_requests(&self) {
-        self.state().traffic.log.clear();
+        let traffic = &mut self.state().traffic;
+        traffic.log.clear();
+        traffic.concurrency.highest = 0;
     }
 
     /// Calls `hook` before each request is answered, in place of any earlier hook. The whole service waits for it.

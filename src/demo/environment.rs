@@ -47,7 +47,15 @@ pub struct Event {
     pub written: Vec<Written>,
 }
 
+/// The tables and the version counter at one moment.
+#[derive(Clone)]
+pub struct Backup {
+    tables: BTreeMap<String, Table>,
+    version: u64,
+}
+
 pub struct Environment {
+    pub organization: Uuid,
     pub tables: BTreeMap<String, Table>,
     pub system_columns: Vec<Column>,
     pub journal: VecDeque<Event>,
@@ -65,6 +73,7 @@ pub fn user(number: u64) -> Uuid {
 impl Environment {
     pub fn empty(system_columns: Vec<Column>) -> Self {
         Self {
+            organization: stable_id("organization", 0),
             tables: BTreeMap::new(),
             system_columns,
             journal: VecDeque::new(),
@@ -73,6 +82,16 @@ impl Environment {
             clock_offset: SignedDuration::ZERO,
             last_write: Timestamp::UNIX_EPOCH,
         }
+    }
+
+    pub fn backup(&self) -> Backup {
+        Backup { tables: self.tables.clone(), version: self.version }
+    }
+
+    pub fn restore(&mut self, backup: Backup) {
+        self.tables = backup.tables;
+        self.version = backup.version;
+        self.journal.retain(|event| event.number <= backup.version);
     }
 
     /// Panics on an unknown name. Names that arrive over HTTP are looked up in `tables` first.
@@ -211,7 +230,8 @@ impl Environment {
         if let Some(join) = self.table_mut(name).definition.joins.get_mut(join) {
             join.rows.insert(joined_key.to_owned(), text);
         }
-        let (keys, stamp) = (self.joined_rows(name, join, joined_key), self.stamp());
+        let keys = self.joined_rows(name, join, joined_key);
+        let stamp = self.stamp();
         for key in &keys {
             self.update(name, key, Vec::new(), stamp);
         }

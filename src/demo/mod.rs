@@ -15,11 +15,13 @@ mod schema;
 mod scripts;
 mod seed;
 mod service;
+mod speed;
 mod table;
 mod token;
 mod traffic;
 
 pub use controls::Controls;
+pub use environment::Backup;
 pub use experiment::Experiment;
 pub use faults::{Fault, FaultKind, Gate};
 pub use quirks::{Conflict, Expiry, NumberForm, Quirks, TokenStamp};

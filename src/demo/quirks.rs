@@ -43,6 +43,8 @@ pub struct Quirks {
     pub max_page_size: Option<usize>,
 
     pub expiry: Expiry,
+    /// A token above the database's version, as after a restore, gets an empty delta in place of an error.
+    pub future_tokens_accepted: bool,
     /// Error codes are signed decimal numbers.
     pub decimal_error_codes: bool,
     /// A tracked read of an untracked table succeeds, and has no delta link.

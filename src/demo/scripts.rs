@@ -144,7 +144,8 @@ impl Stage<'_> {
     }
 
     fn edit(&mut self, key: &Key, slots: &[usize]) -> String {
-        let (description, changes) = (self.describe(key, slots), edits::changes(self.table(), key, slots));
+        let description = self.describe(key, slots);
+        let changes = edits::changes(self.table(), key, slots);
         self.environment.update(self.name, key, changes, self.stamp);
         description
     }
@@ -250,7 +251,8 @@ impl Stage<'_> {
             return format!("No delta link is newer than any row, so changed {} in the usual way.", self.edit_oldest());
         };
         let slots = edits::visible(table);
-        let (description, changes) = (self.describe(&key, &slots), edits::changes(table, &key, &slots));
+        let description = self.describe(&key, &slots);
+        let changes = edits::changes(table, &key, &slots);
         let stamp = Stamp { at: token.issued, ..self.stamp };
         self.environment.update_as_version(self.name, &key, changes, stamp, token.version - 1);
         format!("Committed a change to {description} with a version below the latest delta link.")
@@ -258,7 +260,8 @@ impl Stage<'_> {
 
     fn delete_column(&mut self) -> String {
         let table = self.table();
-        let (favourites, label) = (edits::favourites(table), table.definition.label.clone());
+        let favourites = edits::favourites(table);
+        let label = table.definition.label.clone();
         let selected = edits::editable(table).into_iter().filter(|slot| edits::is_selected(table, *slot));
         let Some(slot) = selected.max_by_key(|slot| !favourites.contains(slot)) else {
             return format!("Deleted nothing: no fetched column of {label} can be deleted.");

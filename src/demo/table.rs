@@ -45,11 +45,13 @@ pub struct Row {
     pub earlier: Option<Vec<Cell>>,
 }
 
+#[derive(Clone)]
 pub struct Tombstone {
     pub version: u64,
     pub row: Row,
 }
 
+#[derive(Clone)]
 pub struct Table {
     pub name: String,
     pub definition: Definition,
@@ -99,6 +101,14 @@ impl Table {
 
     pub fn columns(&self) -> impl Iterator<Item = (usize, &Arc<Column>)> {
         self.slots.iter().enumerate().filter_map(|(slot, column)| Some((slot, column.as_ref()?)))
+    }
+
+    pub fn add_column(&mut self, column: Column) {
+        self.slots.push(Some(Arc::new(column.named())));
+        let rows = self.rows.values_mut().chain(self.tombstones.values_mut().map(|tombstone| &mut tombstone.row));
+        for cells in rows.flat_map(|row| [&mut row.cells].into_iter().chain(&mut row.earlier)).chain(&mut self.models) {
+            cells.push(None);
+        }
     }
 
     /// Finds a column by its Web API name.

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::api::Cursor;
 use super::faults::Fault;
+use super::speed::{Concurrency, Speed};
 
 const LOG_LIMIT: usize = 20_000;
 
@@ -27,6 +28,8 @@ pub struct Traffic {
     pub other_tokens: HashSet<String>,
     pub log: VecDeque<Request>,
     pub faults: Vec<Fault>,
+    pub speed: Speed,
+    pub concurrency: Concurrency,
     /// By the path and query of their next link, which is how a link comes to be accepted only byte for byte.
     pub cursors: HashMap<String, Cursor>,
 }
@@ -38,6 +41,8 @@ impl Traffic {
             other_tokens: HashSet::new(),
             log: VecDeque::new(),
             faults: Vec::new(),
+            speed: Speed::default(),
+            concurrency: Concurrency::default(),
             cursors: HashMap::new(),
         }
     }

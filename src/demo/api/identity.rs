@@ -22,16 +22,16 @@ pub fn who_am_i(state: &State, call: &Call) -> Reply {
         "@odata.context": call.context("Microsoft.Dynamics.CRM.WhoAmIResponse"),
         "BusinessUnitId": id("businessunit"),
         "UserId": state.environment.user,
-        "OrganizationId": id("organization"),
+        "OrganizationId": state.environment.organization,
     });
     Reply::json(body.to_string())
 }
 
-pub fn current_organization(call: &Call) -> Reply {
+pub fn current_organization(state: &State, call: &Call) -> Reply {
     let body = json!({
         "@odata.context": call.context("Microsoft.Dynamics.CRM.RetrieveCurrentOrganizationResponse"),
         "Detail": {
-            "OrganizationId": id("organization"), "FriendlyName": NAME, "OrganizationVersion": "9.2.26031.150",
+            "OrganizationId": state.environment.organization, "FriendlyName": NAME, "OrganizationVersion": "9.2.26031.150",
             "EnvironmentId": id("environment"), "TenantId": id("tenant"), "Geo": "EMEA", "UrlName": "contoso",
             "UniqueName": "contoso", "State": "Enabled",
             "Endpoints": {"Count": 1, "Keys": ["WebApplication"], "Values": [format!("{}/", call.origin)]},
@@ -45,7 +45,7 @@ pub fn organizations(state: &State, call: &Call) -> Answer {
         return Err(Refusal::no_privilege(state.environment.user, "prvReadOrganization"));
     }
     let row = json!({
-        "organizationid": id("organization"), "name": NAME, "expirechangetrackingindays": RETENTION_DAYS,
+        "organizationid": state.environment.organization, "name": NAME, "expirechangetrackingindays": RETENTION_DAYS,
         "expiresubscriptionsindays": 90, "isauditenabled": true, "auditretentionperiodv2": 30, "languagecode": 1033,
     });
     let row = select(&row, call.option("$select"), "organizationid", "organization")?;

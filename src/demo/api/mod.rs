@@ -12,6 +12,8 @@ mod render;
 mod reply;
 mod sabotage;
 
+use std::time::Duration;
+
 use axum::extract::State as Shared;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, header};
@@ -32,13 +34,26 @@ pub async fn handle(Shared(controls): Shared<Controls>, parts: Parts) -> Respons
         return sabotage::reset();
     }
     let request = admit(&mut controls.state(), &parts);
+    let _in_flight = controls.state().traffic.concurrency.enter();
     controls.call_hook(&request);
+    let delay = controls.state().traffic.speed.delay_of(&request);
+    wait(delay).await;
     let mut response = respond(&controls, &request).await;
+    if let Some(hint) = controls.state().traffic.speed.parallelism_hint {
+        response.headers_mut().insert("x-ms-dop-hint", hint.into());
+    }
     if let Ok(id) = HeaderValue::try_from(Uuid::new_v4().to_string()) {
         response.headers_mut().insert("x-ms-service-request-id", id.clone());
         response.headers_mut().insert("req_id", id);
     }
     response
+}
+
+/// A timer of no length would still last until the next tick.
+async fn wait(time: Duration) {
+    if !time.is_zero() {
+        tokio::time::sleep(time).await;
+    }
 }
 
 /// Describes a request and logs it.
@@ -63,7 +78,8 @@ fn admit(state: &mut State, parts: &Parts) -> Request {
 }
 
 async fn respond(controls: &Controls, request: &Request) -> Response {
-    let (quirks, fault) = {
+    let quirks = controls.state().quirks.clone();
+    let fault = {
         let state = &mut *controls.state();
         if controls.url().len() + request.target.len() > state.quirks.max_url_length.unwrap_or(MAX_URL_LENGTH) {
             return Reply::html(414, "Request URL Too Long", "HTTP Error 414. The request URL is too long.")
@@ -77,7 +93,7 @@ async fn respond(controls: &Controls, request: &Request) -> Response {
             state.traffic.revoke(token);
             return challenge(state, controls.url());
         }
-        (state.quirks.clone(), fault)
+        fault
     };
     let call = Call::new(controls.url(), request, fault.as_ref());
     if let Some(FaultKind::Stall(gate)) = &fault {
@@ -86,13 +102,19 @@ async fn respond(controls: &Controls, request: &Request) -> Response {
     if quirks.all_columns_stall && call.path.ends_with("/EntityDefinitions") && call.option("$expand").is_some() {
         std::future::pending::<()>().await;
     }
-    sabotage::apply(fault.as_ref(), || {
+    let mut rows = 0;
+    let response = sabotage::apply(fault.as_ref(), || {
         let answer = match call.path.strip_prefix("/demo/") {
             Some(path) => remote::answer(controls, &call, path),
             None => route(&mut controls.state(), &call),
         };
-        answer.unwrap_or_else(|refusal| refusal.reply(&quirks))
-    })
+        let reply = answer.unwrap_or_else(|refusal| refusal.reply(&quirks));
+        rows = reply.rows;
+        reply
+    });
+    let sending = controls.state().traffic.speed.time_to_send(rows);
+    wait(sending).await;
+    response
 }
 
 fn challenge(state: &State, origin: &str) -> Response {
@@ -110,7 +132,7 @@ fn route(state: &mut State, call: &Call) -> Answer {
     call.check_options()?;
     match (resource.name.as_str(), &resource.key, resource.rest.as_slice()) {
         ("WhoAmI", _, []) => Ok(identity::who_am_i(state, call)),
-        ("RetrieveCurrentOrganization", Some(_), []) => Ok(identity::current_organization(call)),
+        ("RetrieveCurrentOrganization", Some(_), []) => Ok(identity::current_organization(state, call)),
         ("organizations", None, []) => identity::organizations(state, call),
         ("EntityDefinitions", ..) => metadata::answer(state, call, &resource),
         ("RetrieveRecordChangeHistory", Some(parameters), []) => audit::history(state, call, parameters),

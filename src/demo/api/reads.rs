@@ -35,7 +35,8 @@ pub fn page(state: &mut State, call: &Call, name: &str) -> Answer {
         state.environment.table_mut(name).last_selected = Some(slots.clone());
     }
 
-    let (table, quirks) = (state.environment.table(name), &state.quirks);
+    let table = state.environment.table(name);
+    let quirks = &state.quirks;
     let top = call
         .option("$top")
         .map(|top| top.parse().map_err(|_| Refusal::bad_query("Invalid value for $top.")))
@@ -62,6 +63,7 @@ pub fn page(state: &mut State, call: &Call, name: &str) -> Answer {
         None => delta_link(state, call, name, &cursor).map(|link| ("@odata.deltaLink", link)),
     };
     let mut reply = Reply::json(envelope(state, call, &context, link, value));
+    reply.rows = entries.len();
     let applied = [
         (is_tracked && call.prefers_tracking()).then(|| "odata.track-changes".to_owned()),
         call.annotations().map(|list| format!("odata.include-annotations=\"{list}\"")),
@@ -171,7 +173,8 @@ fn check_tracking(state: &State, call: &Call, table: &Table) -> Result<(), Refus
 }
 
 fn valid_token(state: &State, table: &Table, text: &str) -> Result<DeltaToken, Refusal> {
-    let token = DeltaToken::parse(text).filter(|token| token.version <= state.environment.version);
+    let token = DeltaToken::parse(text)
+        .filter(|token| token.version <= state.environment.version || state.quirks.future_tokens_accepted);
     let token = token.ok_or_else(|| Refusal::invalid_argument("The data version is not valid."))?;
     check_expiry(state, table, token).map(|()| token)
 }
@@ -197,7 +200,9 @@ fn next_link(state: &mut State, call: &Call, name: &str, next: Cursor) -> String
     let last = next.after.as_ref().map_or_else(Uuid::nil, |(_, key)| key.id);
     let tracking = if matches!(next.read, Read::Plain { .. }) { "False" } else { "True" };
     // `first` is random, so that no two reads share a link.
-    let (page, previous, first) = (next.page, next.page - 1, Uuid::new_v4());
+    let page = next.page;
+    let previous = next.page - 1;
+    let first = Uuid::new_v4();
     let skiptoken = format!(
         "$skiptoken=%3Ccookie%20pagenumber=%22{page}%22%20pagingcookie=%22%253ccookie%2520page%253d%2522{previous}%2522\
          %253e%253c{name}id%2520last%253d%2522%257b{last:X}%257d%2522%2520first%253d%2522%257b{first:X}%257d%2522%2520\

@@ -29,12 +29,15 @@ pub struct Renderer<'a> {
 impl<'a> Renderer<'a> {
     pub fn new(state: &'a State, call: &'a Call<'a>, table: &'a Table) -> Self {
         let wants = |annotation| call.wants(annotation) && !state.quirks.no_annotations;
-        let (formatted, lookup_table, navigation) = (wants(FORMATTED), wants(LOOKUP_TABLE), wants(NAVIGATION));
+        let formatted = wants(FORMATTED);
+        let lookup_table = wants(LOOKUP_TABLE);
+        let navigation = wants(NAVIGATION);
         Self { state, call, table, formatted, lookup_table, navigation, omit_nulls: false }
     }
 
     pub fn row(&self, object: &mut Object, version: u64, cells: &[Cell], slots: &[usize]) -> String {
-        let (definition, quirks) = (&self.table.definition, &self.state.quirks);
+        let definition = &self.table.definition;
+        let quirks = &self.state.quirks;
         if definition.is_elastic() {
             object.text("@odata.etag", &format!("W/\"{}\"", stable_id("etag", version)));
         } else if !definition.is_operations() || quirks.etag_on_operations_rows {

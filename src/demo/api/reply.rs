@@ -15,16 +15,18 @@ pub struct Reply {
     pub content_type: &'static str,
     pub headers: Vec<(&'static str, String)>,
     pub body: String,
+    /// How many rows and deletions the body holds.
+    pub rows: usize,
 }
 
 impl Reply {
     pub fn json(body: String) -> Self {
         let headers = vec![("odata-version", "4.0".to_owned())];
-        Self { status: 200, content_type: "application/json; odata.metadata=minimal", headers, body }
+        Self { status: 200, content_type: "application/json; odata.metadata=minimal", headers, body, rows: 0 }
     }
 
     pub fn text(body: String) -> Self {
-        Self { status: 200, content_type: "text/plain; charset=utf-8", headers: Vec::new(), body }
+        Self { status: 200, content_type: "text/plain; charset=utf-8", headers: Vec::new(), body, rows: 0 }
     }
 
     pub fn html(status: u16, title: &str, text: &str) -> Self {
@@ -32,7 +34,7 @@ impl Reply {
             "<!DOCTYPE \
              html>\r\n<html><head><title>{title}</title></head><body><h2>{title}</h2><p>{text}</p></body></html>"
         );
-        Self { status, content_type: "text/html", headers: Vec::new(), body }
+        Self { status, content_type: "text/html", headers: Vec::new(), body, rows: 0 }
     }
 }
 
@@ -80,7 +82,8 @@ impl Refusal {
     }
 
     pub fn no_privilege(user: Uuid, privilege: &str) -> Self {
-        let (id, unit) = (stable_id(privilege, 0), super::identity::id("businessunit"));
+        let id = stable_id(privilege, 0);
+        let unit = super::identity::id("businessunit");
         let message = format!(
             "SecLib::CheckPrivilege failed. User: {user}, PrivilegeName: {privilege}, PrivilegeId: {id}, \
              Required Depth: Global, BusinessUnitId: {unit}, MetadataCache Privileges Count: 5210"
