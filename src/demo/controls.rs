@@ -137,6 +137,22 @@ impl Controls {
         });
     }
 
+    /// Uses up row versions, as writes to other tables do, and returns the last of them.
+    pub fn skip_versions(&self, count: u64) -> u64 {
+        let environment = &mut self.state().environment;
+        environment.version += count;
+        environment.version
+    }
+
+    /// Commits an update that took its version earlier, from [`Controls::skip_versions`].
+    pub fn commit_late(&self, table: &str, id: &str, values: &[(&str, &str)], version: u64) {
+        self.write(table, id, |environment, key| {
+            let changes = parse_values(environment.table(table), values);
+            let stamp = environment.stamp();
+            environment.update_as_version(table, key, changes, stamp, version);
+        });
+    }
+
     /// Changes values with no new version, so that the feed never reports them.
     pub fn update_silently(&self, table: &str, id: &str, values: &[(&str, &str)]) {
         self.write(table, id, |environment, key| {
@@ -167,7 +183,9 @@ impl Controls {
     fn write(&self, table: &str, id: &str, write: impl FnOnce(&mut Environment, &Key)) {
         let environment = &mut self.state().environment;
         let key = parse_key(id);
-        assert!(environment.table(table).rows.contains_key(&key), "{table} has no row {id}");
+        let row = environment.table(table).row(&key).unwrap_or_else(|| panic!("{table} has no row {id}")).into_owned();
+        // A generated row has to be held before it can be written.
+        environment.table_mut(table).put(key.clone(), row);
         write(environment, &key);
     }
 
@@ -195,6 +213,12 @@ impl Controls {
             self.add_rows(name, rows);
         }
         names
+    }
+
+    /// Adds a tracked table whose rows are worked out as they are read, and returns its name. [`Controls::rows`] and
+    /// [`Controls::ids`] list only those that have been written since.
+    pub fn add_generated_table(&self, label: &str, rows: u64) -> String {
+        self.state().environment.add_generated_table(label, rows)
     }
 
     /// Adds a text column that is null in every row, and writes no row.

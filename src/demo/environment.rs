@@ -119,6 +119,11 @@ impl Environment {
         now - SignedDuration::from_nanos(now.subsec_nanosecond().into())
     }
 
+    /// The time that answers carry. A burst of writes takes it ahead of the clock, a second for each.
+    pub fn date(&self) -> Timestamp {
+        self.now().max(self.last_write)
+    }
+
     /// A stamp at least a second after the one before, so that `modifiedon` always moves.
     pub fn stamp(&mut self) -> Stamp {
         self.last_write = self.now().max(self.last_write + SignedDuration::from_secs(1));
@@ -134,7 +139,10 @@ impl Environment {
     pub fn issue_token(&mut self, table: &str) -> DeltaToken {
         self.version += 2;
         let token = DeltaToken { version: self.version, issued: self.now() };
-        self.table_mut(table).last_token = Some(token);
+        self.last_write = self.date();
+        let table = self.table_mut(table);
+        table.last_token = Some(token);
+        table.issued_versions.insert(token.version);
         token
     }
 

@@ -97,6 +97,11 @@ experiments! {
     "Changes a customer's phone number, which is copied to its contact and its account.",
     "One row is returned in each of the three tables.";
 
+    QualifyLead, "qualify-lead", ["lead", "account", "contact", "opportunity", "task", "accountleads"], Own,
+    "Qualify a lead",
+    "Presses Qualify on a lead, which writes to several tables.",
+    "The lead is written, with a new account, contact, opportunity and task, and a link to the account.";
+
     KeepsReturning, "keeps-returning", ["account"], Any, "A row that keeps returning",
     "Has an integration save the same row before each of the next five fetches.",
     "The same unchanged row in five fetches, which insights then lists.";

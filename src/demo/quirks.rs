@@ -42,6 +42,7 @@ pub struct Quirks {
     /// Lowers the largest page, whatever the client prefers.
     pub max_page_size: Option<usize>,
 
+    pub made_token: MadeToken,
     pub expiry: Expiry,
     /// A token above the database's version, as after a restore, gets an empty delta in place of an error.
     pub future_tokens_accepted: bool,
@@ -107,4 +108,18 @@ pub enum Expiry {
     Gone,
     /// 400 with a generic code and an invented text, standing in for the unknown answer of finance and operations.
     Unrecognised,
+}
+
+/// What becomes of a token that the service did not issue for that table.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum MadeToken {
+    /// Its number is taken as a version of the whole database.
+    #[default]
+    Accepted,
+    /// 400 with `0x80040203`.
+    Refused,
+    /// The answer is an empty delta with a new link.
+    IgnoredAsEmpty,
+    /// The answer is every row, as if there were no token.
+    IgnoredAsBaseline,
 }

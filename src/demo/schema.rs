@@ -113,6 +113,16 @@ pub enum Storage {
     },
 }
 
+#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+pub enum Shape {
+    #[default]
+    Ordinary,
+    /// Its key is `activityid`.
+    Activity,
+    /// The links of a many-to-many relationship, with no name, no dates and no writer.
+    Intersect,
+}
+
 /// A table that a finance and operations entity joins.
 #[derive(Clone, Deserialize)]
 pub struct Join {
@@ -128,10 +138,13 @@ pub struct Definition {
     pub set: String,
     pub name_column: String,
     pub storage: Storage,
+    pub shape: Shape,
     /// On unless the file says otherwise.
     pub tracked: Option<bool>,
     pub locked: bool,
     pub private: bool,
+    /// Its rows are components of solutions.
+    pub solution_aware: bool,
     pub audited: bool,
     pub edits: Vec<String>,
     pub new_names: Vec<String>,
@@ -146,6 +159,18 @@ impl Definition {
 
     pub fn is_operations(&self) -> bool {
         matches!(self.storage, Storage::Operations { .. })
+    }
+
+    pub fn is_intersect(&self) -> bool {
+        self.shape == Shape::Intersect
+    }
+
+    pub fn key_schema(&self) -> String {
+        if self.shape == Shape::Activity { "ActivityId".to_owned() } else { format!("{}Id", self.schema) }
+    }
+
+    pub fn key_name(&self) -> String {
+        self.key_schema().to_lowercase()
     }
 
     pub fn is_elastic(&self) -> bool {

@@ -8,7 +8,7 @@ use super::json::text_cell;
 use super::schema::Source;
 use super::table::{Key, Table};
 use super::traffic::Traffic;
-use super::{CUSTOMERS, Experiment, edits};
+use super::{CUSTOMERS, Experiment, edits, qualify_lead};
 
 const GOLD: &str = "usmf|Gold";
 const COLLEAGUE: u64 = 3;
@@ -20,91 +20,96 @@ pub fn run(
     experiment: Experiment,
     table: Option<&str>,
 ) -> String {
-    let table = table.filter(|table| experiment.suits(table) && environment.tables.contains_key(*table));
+    // The rows of an intersect table have nothing to edit.
+    let is_editable = |name: &str| environment.tables.get(name).is_some_and(|table| !table.definition.is_intersect());
+    let table = table.filter(|table| experiment.suits(table) && is_editable(table));
     let name = table.or(experiment.tables().first().copied()).unwrap_or_default();
     let stamp = environment.stamp();
-    let mut stage = Stage { environment, name, stamp };
+    let mut script = Script { environment, name, stamp };
     match experiment {
-        Experiment::BusyMorning => stage.busy_morning(),
-        Experiment::Edit => format!("Changed {}.", stage.edit_oldest()),
-        Experiment::Create => format!("Created {}.", stage.create().1),
+        Experiment::BusyMorning => script.busy_morning(),
+        Experiment::Edit => format!("Changed {}.", script.edit_oldest()),
+        Experiment::Create => format!("Created {}.", script.create().1),
         Experiment::Delete => {
-            let key = stage.newest();
-            format!("Deleted {}.", stage.delete(&key))
+            let key = script.newest();
+            format!("Deleted {}.", script.delete(&key))
         }
         Experiment::CreateThenDelete => {
-            let (key, _) = stage.create();
-            format!("Created {} and deleted it again.", stage.delete(&key))
+            let (key, _) = script.create();
+            format!("Created {} and deleted it again.", script.delete(&key))
         }
         Experiment::SaveUnchanged => {
-            let key = stage.rows(2).swap_remove(1);
-            format!("Saved {} without changing it.", stage.touch(&key))
+            let key = script.rows(2).swap_remove(1);
+            format!("Saved {} without changing it.", script.touch(&key))
         }
-        Experiment::EditUnselected => stage.edit_unselected(),
-        Experiment::RenameGroup => stage.edit_joined("group", GOLD, "the description of customer group Gold"),
-        Experiment::EditAddress => stage.edit_joined("address", "usmf|US-001", "the street of customer US-001"),
-        Experiment::BulkUpdate => stage.bulk_update(),
+        Experiment::EditUnselected => script.edit_unselected(),
+        Experiment::RenameGroup => script.edit_joined("group", GOLD, "the description of customer group Gold"),
+        Experiment::EditAddress => script.edit_joined("address", "usmf|US-001", "the street of customer US-001"),
+        Experiment::BulkUpdate => script.bulk_update(),
         Experiment::ExpireLink => {
-            stage.environment.expire_tokens(name);
-            let edit = stage.edit_oldest();
-            format!("Expired the delta links of {}, then changed {edit}.", stage.table().definition.label)
+            script.environment.expire_tokens(name);
+            let edit = script.edit_oldest();
+            format!("Expired the delta links of {}, then changed {edit}.", script.table().definition.label)
         }
-        Experiment::RenameTerms => stage.edit_joined("terms", "usmf|Net30", "the description of Net30 in company usmf"),
+        Experiment::RenameTerms => {
+            script.edit_joined("terms", "usmf|Net30", "the description of Net30 in company usmf")
+        }
         Experiment::TouchTable => {
-            let keys = stage.rows(2);
+            let keys = script.rows(2);
             for key in &keys {
-                stage.touch(key);
+                script.touch(key);
             }
-            format!("Saved all {} rows of {} without changing them.", keys.len(), stage.table().definition.label)
+            format!("Saved all {} rows of {} without changing them.", keys.len(), script.table().definition.label)
         }
-        Experiment::OneAction => stage.one_action(),
+        Experiment::OneAction => script.one_action(),
+        Experiment::QualifyLead => qualify_lead::run(script.environment, stamp),
         Experiment::KeepsReturning => {
-            let key = stage.rows(3).swap_remove(2);
-            stage.environment.table_mut(name).restless = Some((key.clone(), 5));
-            format!("An integration will save {} before each of the next five fetches.", stage.table().row_name(&key))
+            let key = script.rows(3).swap_remove(2);
+            script.environment.table_mut(name).repeated_save = Some((key.clone(), 5));
+            format!("An integration will save {} before each of the next five fetches.", script.table().row_name(&key))
         }
         Experiment::BackdatedImport => {
-            stage.stamp = Stamp { user: user(INTEGRATION_USER), at: stamp.at - SignedDuration::from_hours(24 * 365) };
-            format!("An import changed {} and dated it a year back.", stage.edit_oldest())
+            script.stamp = Stamp { user: user(INTEGRATION_USER), at: stamp.at - SignedDuration::from_hours(24 * 365) };
+            format!("An import changed {} and dated it a year back.", script.edit_oldest())
         }
-        Experiment::FormulaDrift => stage.formula_drift(),
+        Experiment::FormulaDrift => script.formula_drift(),
         Experiment::SilentRemoval => {
-            let key = stage.newest();
-            let removed = stage.table().row_name(&key);
-            stage.environment.table_mut(name).take(&key);
+            let key = script.newest();
+            let removed = script.table().row_name(&key);
+            script.environment.table_mut(name).take(&key);
             format!("Removed {removed} and left no deletion.")
         }
-        Experiment::LateCommit => stage.late_commit(),
+        Experiment::LateCommit => script.late_commit(),
         Experiment::Throttle => {
             traffic.faults.push(Fault::throttle(3).times(2));
             "The next two requests for rows will be told to wait three seconds.".to_owned()
         }
-        Experiment::DeleteColumn => stage.delete_column(),
+        Experiment::DeleteColumn => script.delete_column(),
         Experiment::AuditedEdit => {
-            stage.stamp.user = user(COLLEAGUE);
+            script.stamp.user = user(COLLEAGUE);
             let colleague = Key { id: user(COLLEAGUE), partition: None };
-            let colleague = stage.environment.table("systemuser").row_name(&colleague);
-            format!("{colleague} changed {}.", stage.edit_oldest())
+            let colleague = script.environment.table("systemuser").row_name(&colleague);
+            format!("{colleague} changed {}.", script.edit_oldest())
         }
     }
 }
 
 /// Lets the integration of [`Experiment::KeepsReturning`] write, just before a delta is read.
-pub fn stir(environment: &mut Environment, name: &str) {
-    if let Some((key, left)) = environment.table_mut(name).restless.take() {
+pub fn repeat_save(environment: &mut Environment, name: &str) {
+    if let Some((key, left)) = environment.table_mut(name).repeated_save.take() {
         let stamp = Stamp { user: user(INTEGRATION_USER), ..environment.stamp() };
         environment.touch(name, &key, stamp);
-        environment.table_mut(name).restless = (left > 1).then(|| (key, left - 1));
+        environment.table_mut(name).repeated_save = (left > 1).then(|| (key, left - 1));
     }
 }
 
-struct Stage<'a> {
+struct Script<'a> {
     environment: &'a mut Environment,
     name: &'a str,
     stamp: Stamp,
 }
 
-impl Stage<'_> {
+impl Script<'_> {
     fn table(&self) -> &Table {
         self.environment.table(self.name)
     }

@@ -2,10 +2,12 @@
 
 use std::error::Error;
 
+use itertools::iproduct;
 use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::environment::{Environment, Stamp, user};
+use super::generated::Generated;
 use super::json::{Cell, text_cell};
 use super::schema::{Column, Definition};
 use super::table::{Key, Table, stable_id};
@@ -25,8 +27,18 @@ const ROW_FILES: &[(&str, &str)] = row_files!(
     "asyncoperation",
     "cr1_sensorreading",
     "mserp_custcustomerv3entity",
-    "mserp_vendvendorv2entity"
+    "mserp_vendvendorv2entity",
+    "mserp_financeandoperationsentity",
+    "lead",
+    "task"
 );
+
+/// Each pair of these names a quiet table. The areas sort after the sample tables, which so stay first in a list.
+const AREAS: &str = "Warehouse Warranty Webshop Welding Wheel Wholesale Wiring Workshop Wrapping Yard";
+const SUBJECTS: &str = "Approval Batch Booking Budget Calendar Category Checklist Claim Cost Defect Forecast Grade \
+    Inspection Label Location Permit Plan Policy Rate Region Request Review Rule Schedule Shift Supplier Target \
+    Template Tool Type";
+const LARGE_TABLE_ROWS: u64 = 20_000_000;
 
 type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -50,9 +62,11 @@ impl Environment {
         Ok(environment)
     }
 
-    fn add_table(&mut self, definition: Definition) {
+    fn add_table(&mut self, definition: Definition) -> String {
         let table = Table::new(definition, &self.system_columns);
-        self.tables.insert(table.name.clone(), table);
+        let name = table.name.clone();
+        self.tables.insert(name.clone(), table);
+        name
     }
 
     fn load(&mut self, name: &str, rows: &str) -> Fallible<()> {
@@ -95,20 +109,39 @@ impl Environment {
         self.create(name, id, cells, stamp)
     }
 
+    /// Adds what makes the environment as wide and as large as a real one.
+    pub fn add_quiet_and_large_tables(&mut self) {
+        for (index, (area, subject)) in iproduct!(AREAS.split(' '), SUBJECTS.split(' ')).enumerate() {
+            self.add_table(Definition { tracked: Some(index % 10 != 9), ..made_up(&format!("{area} {subject}"), 2) });
+        }
+        self.add_generated_table("Trip Log", LARGE_TABLE_ROWS);
+    }
+
     /// Adds an empty, tracked table.
     pub fn add_made_up_table(&mut self, text_columns: usize) -> String {
-        let number = self.tables.len();
-        let column = |schema: String, label: String| Column { schema, label, ..Column::default() };
-        let texts = (1..=text_columns).map(|n| column(format!("cr1_Text{n}"), format!("Text {n}")));
-        self.add_table(Definition {
-            schema: format!("cr1_Extra{number}"),
-            label: format!("Extra {number}"),
-            set: format!("cr1_extra{number}s"),
-            name_column: "cr1_name".to_owned(),
-            columns: [column("cr1_Name".to_owned(), "Name".to_owned())].into_iter().chain(texts).collect(),
-            ..Definition::default()
-        });
-        format!("cr1_extra{number}")
+        self.add_table(made_up(&format!("Extra {}", self.tables.len()), text_columns))
+    }
+
+    pub fn add_generated_table(&mut self, label: &str, rows: u64) -> String {
+        let name = self.add_table(made_up(label, 2));
+        let first = self.next_version();
+        self.version += rows;
+        self.table_mut(&name).generated = Some(Generated { versions: first..first + rows, newest: self.now() });
+        name
+    }
+}
+
+fn made_up(label: &str, text_columns: usize) -> Definition {
+    let column = |schema: String, label: String| Column { schema, label, ..Column::default() };
+    let texts = (1..=text_columns).map(|n| column(format!("cr1_Text{n}"), format!("Text {n}")));
+    let schema = format!("cr1_{}", label.replace(' ', ""));
+    Definition {
+        set: format!("{}s", schema.to_lowercase()),
+        schema,
+        label: label.to_owned(),
+        name_column: "cr1_name".to_owned(),
+        columns: [column("cr1_Name".to_owned(), "Name".to_owned())].into_iter().chain(texts).collect(),
+        ..Definition::default()
     }
 }
 

@@ -17,11 +17,15 @@ pub struct Service {
 }
 
 impl Service {
-    /// Listens on a free loopback port.
+    /// The whole demo: the sample tables, a few hundred quiet ones and a very large one.
     pub async fn start() -> io::Result<Self> {
-        Self::start_sync()
+        let service = Self::start_sync()?;
+        service.state().environment.add_quiet_and_large_tables();
+        Ok(service)
     }
 
+    /// Only the sample tables, on a free loopback port.
+    ///
     /// The service has a thread of its own, so it needs no runtime and answers while its owner blocks.
     pub fn start_sync() -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;

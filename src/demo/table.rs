@@ -1,11 +1,14 @@
 //! One table's rows, and the index by version that its change feed reads.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use uuid::Uuid;
 
+use super::generated::Generated;
 use super::json::{Cell, plain};
 use super::schema::{Column, Definition, Kind, Storage};
 use super::token::DeltaToken;
@@ -58,6 +61,8 @@ pub struct Table {
     /// The key comes first. A deleted column keeps its place as `None`, so that no row has to be rewritten.
     pub slots: Vec<Option<Arc<Column>>>,
     pub rows: BTreeMap<Key, Row>,
+    /// Further rows. One that is written moves to `rows`.
+    pub generated: Option<Generated>,
     /// The latest deletion of each key, kept even when the key is used again.
     pub tombstones: BTreeMap<Key, Tombstone>,
     /// Each key once, at the version of its latest write or deletion.
@@ -66,22 +71,25 @@ pub struct Table {
     pub models: Vec<Vec<Cell>>,
     pub ids_issued: u64,
     pub oldest_valid_version: u64,
+    pub issued_versions: HashSet<u64>,
     pub last_token: Option<DeltaToken>,
     pub last_selected: Option<Vec<usize>>,
     /// A row that is saved again before each of so many deltas.
-    pub restless: Option<(Key, u32)>,
+    pub repeated_save: Option<(Key, u32)>,
 }
 
 impl Table {
     pub fn new(mut definition: Definition, system_columns: &[Column]) -> Self {
         let key = Column {
-            schema: definition.schema.clone() + "Id",
+            schema: definition.key_schema(),
             label: definition.label.clone(),
             kind: Kind::Uniqueidentifier,
             ..Column::default()
         };
         let system = if definition.is_operations() { &[] } else { system_columns };
-        let columns = [key].into_iter().chain(definition.columns.drain(..)).chain(system.iter().cloned());
+        let is_intersect = definition.is_intersect();
+        let system = system.iter().filter(|column| !is_intersect || column.schema == "VersionNumber");
+        let columns = [key].into_iter().chain(definition.columns.drain(..)).chain(system.cloned());
         let slots = columns.map(|column| Some(Arc::new(column.named()))).collect();
         Self {
             name: definition.schema.to_lowercase(),
@@ -93,9 +101,11 @@ impl Table {
             models: Vec::new(),
             ids_issued: 0,
             oldest_valid_version: 0,
+            generated: None,
+            issued_versions: HashSet::new(),
             last_token: None,
             last_selected: None,
-            restless: None,
+            repeated_save: None,
         }
     }
 
@@ -116,8 +126,26 @@ impl Table {
         self.columns().find(|(_, column)| column.property == property).map(|(slot, _)| slot)
     }
 
+    pub fn row(&self, key: &Key) -> Option<Cow<'_, Row>> {
+        let generated = || self.generated.as_ref().filter(|_| !self.tombstones.contains_key(key))?.row(self, key);
+        self.rows.get(key).map(Cow::Borrowed).or_else(|| generated().map(Cow::Owned))
+    }
+
+    /// The generated rows with these versions that have not been written or deleted, in both key and version order.
+    pub fn generated_rows(&self, versions: RangeInclusive<u64>) -> impl DoubleEndedIterator<Item = (u64, Key)> {
+        let all = self.generated.as_ref().map_or(0..0, |generated| generated.versions.clone());
+        (all.start.max(*versions.start())..all.end.min(versions.end().saturating_add(1)))
+            .map(|version| (version, Generated::key(version)))
+            .filter(|(_, key)| !self.rows.contains_key(key) && !self.tombstones.contains_key(key))
+    }
+
+    /// A generated row that has been written counts twice, which an approximate size allows.
+    pub fn size(&self) -> u64 {
+        self.rows.len() as u64 + self.generated.as_ref().map_or(0, |it| it.versions.end - it.versions.start)
+    }
+
     pub fn text(&self, key: &Key, property: &str) -> Option<String> {
-        self.rows.get(key)?.cells[self.slot(property)?].as_deref().map(plain)
+        self.row(key)?.cells[self.slot(property)?].as_deref().map(plain)
     }
 
     pub fn row_name(&self, key: &Key) -> String {

@@ -19,7 +19,7 @@ struct Demo {
 
 impl Demo {
     async fn start() -> Self {
-        Self { service: Service::start().await.unwrap(), client: Client::builder().no_proxy().build().unwrap() }
+        Self { service: Service::start_sync().unwrap(), client: Client::builder().no_proxy().build().unwrap() }
     }
 
     fn request(&self, path: &str, prefer: &str) -> RequestBuilder {
@@ -110,7 +110,7 @@ async fn every_selectable_column_in_the_metadata_is_a_property_and_no_other() {
     let demo = Demo::start().await;
     let (tables, _) =
         demo.read("EntityDefinitions?$select=LogicalName,EntitySetName&$filter=IsPrivate eq false", "").await;
-    assert_eq!(tables.len(), 11);
+    assert_eq!(tables.len(), 17);
     for table in tables {
         let name = table["LogicalName"].as_str().unwrap();
         let path = format!("EntityDefinitions(LogicalName='{name}')/Attributes?$filter=IsValidODataAttribute eq true");

@@ -6,7 +6,7 @@ use super::call::{Call, Resource, named_value, split_outside};
 use super::filter::{passes, select};
 use super::reply::{Answer, Refusal, Reply};
 use crate::demo::controls::State;
-use crate::demo::schema::{Column, Kind, Source, Storage};
+use crate::demo::schema::{Column, Kind, Shape, Source, Storage};
 use crate::demo::table::{Table, stable_id};
 
 const ELASTIC_PROVIDER: &str = "1d9bde74-9ebd-4da9-8ff5-aa74945b9f74";
@@ -113,11 +113,13 @@ fn describe_table(state: &State, table: &Table) -> Value {
         "MetadataId": stable_id(&table.name, 0), "LogicalName": table.name, "SchemaName": definition.schema,
         "EntitySetName": definition.set, "LogicalCollectionName": definition.set,
         "DisplayName": label(&definition.label), "DisplayCollectionName": label(""), "Description": label(""),
-        "PrimaryIdAttribute": format!("{}id", table.name), "PrimaryNameAttribute": definition.name_column,
+        "PrimaryIdAttribute": definition.key_name(),
+        "PrimaryNameAttribute": (!definition.is_intersect()).then_some(&definition.name_column),
         "ChangeTrackingEnabled": definition.is_tracked(),
         "CanChangeTrackingBeEnabled": managed(!definition.locked, "canchangetrackingbeenabled"),
         "IsAuditEnabled": managed(definition.audited, "canmodifyauditsettings"),
-        "IsCustomEntity": table.name.contains('_'), "IsActivity": false, "IsIntersect": false,
+        "IsCustomEntity": table.name.contains('_'), "IsActivity": definition.shape == Shape::Activity,
+        "IsIntersect": definition.is_intersect(), "IsSolutionAware": definition.solution_aware,
         "IsLogicalEntity": false, "IsPrivate": definition.private,
         "DataProviderId": provider, "ExternalName": external_name,
     });
@@ -138,7 +140,7 @@ fn describe_column(table: &Table, column: &Column, selectable: bool) -> Value {
         "AttributeType": if has_no_old_type { "Virtual" } else { &type_name },
         "AttributeTypeName": {"Value": format!("{type_name}Type")},
         "IsValidForRead": true, "IsValidForCreate": is_writable, "IsValidForUpdate": is_writable,
-        "IsValidODataAttribute": selectable, "IsPrimaryId": column.name == format!("{}id", table.name),
+        "IsValidODataAttribute": selectable, "IsPrimaryId": column.name == table.definition.key_name(),
         "IsPrimaryName": column.name == table.definition.name_column, "IsLogical": column.of.is_some(),
         "IsSecured": column.secured, "IsCustomAttribute": column.name.starts_with("cr1_") || table.definition.is_operations(),
         "SourceType": selectable.then_some(column.source as u8),

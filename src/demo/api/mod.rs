@@ -2,15 +2,17 @@
 
 mod audit;
 mod call;
+mod faulty;
 mod filter;
 mod identity;
 mod metadata;
 mod paging;
+mod plain;
 mod reads;
 mod remote;
 mod render;
 mod reply;
-mod sabotage;
+mod sizes;
 
 use std::time::Duration;
 
@@ -31,7 +33,7 @@ const MAX_URL_LENGTH: usize = 32_768;
 
 pub async fn handle(Shared(controls): Shared<Controls>, parts: Parts) -> Response {
     if controls.stopped().is_cancelled() {
-        return sabotage::reset();
+        return faulty::reset();
     }
     let request = admit(&mut controls.state(), &parts);
     let _in_flight = controls.state().traffic.concurrency.enter();
@@ -39,6 +41,10 @@ pub async fn handle(Shared(controls): Shared<Controls>, parts: Parts) -> Respons
     let delay = controls.state().traffic.speed.delay_of(&request);
     wait(delay).await;
     let mut response = respond(&controls, &request).await;
+    let date = controls.state().environment.date();
+    if let Ok(date) = HeaderValue::try_from(date.strftime("%a, %d %b %Y %H:%M:%S GMT").to_string()) {
+        response.headers_mut().insert(header::DATE, date);
+    }
     if let Some(hint) = controls.state().traffic.speed.parallelism_hint {
         response.headers_mut().insert("x-ms-dop-hint", hint.into());
     }
@@ -103,7 +109,7 @@ async fn respond(controls: &Controls, request: &Request) -> Response {
         std::future::pending::<()>().await;
     }
     let mut rows = 0;
-    let response = sabotage::apply(fault.as_ref(), || {
+    let response = faulty::apply(fault.as_ref(), || {
         let answer = match call.path.strip_prefix("/demo/") {
             Some(path) => remote::answer(controls, &call, path),
             None => route(&mut controls.state(), &call),
@@ -135,6 +141,7 @@ fn route(state: &mut State, call: &Call) -> Answer {
         ("RetrieveCurrentOrganization", Some(_), []) => Ok(identity::current_organization(state, call)),
         ("organizations", None, []) => identity::organizations(state, call),
         ("EntityDefinitions", ..) => metadata::answer(state, call, &resource),
+        ("RetrieveTotalRecordCount", Some(parameters), []) => sizes::answer(state, call, parameters),
         ("RetrieveRecordChangeHistory", Some(parameters), []) => audit::history(state, call, parameters),
         (set, key, rest) => match (&call.request.table, key, rest) {
             (_, Some(key), []) => reads::row(state, call, set, key),

@@ -1,18 +1,19 @@
 //! Requests for rows: pages of plain and tracked reads, counts, and single rows.
 
 use itertools::Itertools;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use uuid::Uuid;
 
 use super::call::{Call, named_value};
 use super::paging::{Cursor, Entry, Read};
+use super::plain::PlainRead;
 use super::render::Renderer;
 use super::reply::{Answer, Refusal, Reply};
 use crate::demo::controls::State;
 use crate::demo::environment::RETENTION_DAYS;
 use crate::demo::faults::FaultKind;
 use crate::demo::json::{Object, array, quote};
-use crate::demo::quirks::TokenStamp;
+use crate::demo::quirks::{MadeToken, TokenStamp};
 use crate::demo::schema::Kind;
 use crate::demo::scripts;
 use crate::demo::table::{Key, Table};
@@ -29,9 +30,10 @@ pub fn page(state: &mut State, call: &Call, name: &str) -> Answer {
         Some(_) => resume(state, call, name)?,
         None => Cursor { read: begin(state, call, name)?, page: 1, after: None },
     };
-    let is_tracked = !matches!(cursor.read, Read::Plain { .. });
+    let is_tracked = !matches!(cursor.read, Read::Plain(_));
     let is_delta = matches!(cursor.read, Read::Delta { .. });
-    if is_tracked || !state.environment.table(name).definition.is_tracked() {
+    // A look at the keys alone says nothing about which columns a reader follows.
+    if slots.len() > 1 && (is_tracked || !state.environment.table(name).definition.is_tracked()) {
         state.environment.table_mut(name).last_selected = Some(slots.clone());
     }
 
@@ -81,19 +83,19 @@ pub fn count(state: &State, call: &Call, name: &str) -> Answer {
             let since = valid_token(state, table, token)?;
             table.feed.range((since.version + 1, Key::default())..).count()
         }
-        None => table.rows.len().min(MAX_PAGE_SIZE),
+        None => (table.size() as usize).min(MAX_PAGE_SIZE),
     };
     Ok(Reply::text(format!("{}{count}", if state.quirks.count_with_bom { "\u{feff}" } else { "" })))
 }
 
 pub fn row(state: &State, call: &Call, set: &str, key: &str) -> Answer {
     let table = state.environment.table_of_set(set).ok_or_else(|| Refusal::no_segment(set))?;
-    let id = named_value(key, &format!("{}id", table.name)).unwrap_or(key);
+    let id = named_value(key, &table.definition.key_name()).unwrap_or(key);
     let id: Uuid = id.parse().map_err(|_| Refusal::bad_query("Bad Request - Error in query syntax."))?;
     let partition = named_value(key, "partitionid").or(call.option("partitionId")).map(str::to_owned);
     let slots = selection(table, call)?;
     let missing = || Refusal::new(404, 0x8004_0217, format!("Entity '{}' With Id = {id} Does Not Exist", table.name));
-    let row = table.rows.get(&Key { id, partition }).ok_or_else(missing)?;
+    let row = table.row(&Key { id, partition }).ok_or_else(missing)?;
     let mut object = Object::default();
     object.text("@odata.context", &context(call, table, "/$entity"));
     Ok(Reply::json(Renderer::new(state, call, table).row(&mut object, row.version, &row.cells, &slots)))
@@ -114,12 +116,19 @@ fn begin(state: &mut State, call: &Call, name: &str) -> Result<Read, Refusal> {
     let token = call.option("$deltatoken");
     let ignores_tracking = state.quirks.tracking_off_is_200 && !table.definition.is_tracked();
     if ignores_tracking || (token.is_none() && !call.prefers_tracking()) {
-        return plain_read(table, call);
+        return PlainRead::parse(table, call).map(Read::Plain);
     }
     check_tracking(state, call, table)?;
     let Some(token) = token else { return Ok(Read::Baseline { started: state.environment.issue_token(name) }) };
-    let since = valid_token(state, table, token)?;
-    scripts::stir(&mut state.environment, name);
+    let mut since = valid_token(state, table, token)?;
+    match state.quirks.made_token {
+        _ if table.issued_versions.contains(&since.version) => {}
+        MadeToken::Accepted => {}
+        MadeToken::Refused => return Err(invalid_token()),
+        MadeToken::IgnoredAsEmpty => since.version = state.environment.version,
+        MadeToken::IgnoredAsBaseline => return Ok(Read::Baseline { started: state.environment.issue_token(name) }),
+    }
+    scripts::repeat_save(&mut state.environment, name);
     let started = state.environment.issue_token(name);
     // A client may keep the older link, as a resync does, and a late commit has to fall below whichever it holds.
     state.environment.table_mut(name).last_token = Some(since);
@@ -133,23 +142,6 @@ fn resume(state: &State, call: &Call, name: &str) -> Result<Cursor, Refusal> {
         check_expiry(state, state.environment.table(name), since)?;
     }
     Ok(cursor.clone())
-}
-
-fn plain_read(table: &Table, call: &Call) -> Result<Read, Refusal> {
-    let by_key = |order: &str| table.slot(order.trim_end_matches(" asc")) == Some(0);
-    if call.option("$expand").or(call.option("$apply")).is_some() || !call.option("$orderby").is_none_or(by_key) {
-        return Err(Refusal::not_simulated("$expand, $apply, or any order but by key"));
-    }
-    let Some(filter) = call.option("$filter") else { return Ok(Read::Plain { modified_from: None }) };
-    let Some(("modifiedon", operator @ ("ge" | "gt"), time)) = filter.split(' ').collect_tuple() else {
-        return Err(Refusal::not_simulated(&format!("the filter '{filter}'")));
-    };
-    table.slot("modifiedon").ok_or_else(|| Refusal::no_property("modifiedon", &table.name))?;
-    let step = SignedDuration::from_nanos((operator == "gt").into());
-    let from = time.parse().and_then(|time: Timestamp| time.checked_add(step));
-    Ok(Read::Plain {
-        modified_from: Some(from.map_err(|_| Refusal::bad_query(format!("Syntax error in '{filter}'.")))?),
-    })
 }
 
 fn check_tracking(state: &State, call: &Call, table: &Table) -> Result<(), Refusal> {
@@ -175,8 +167,12 @@ fn check_tracking(state: &State, call: &Call, table: &Table) -> Result<(), Refus
 fn valid_token(state: &State, table: &Table, text: &str) -> Result<DeltaToken, Refusal> {
     let token = DeltaToken::parse(text)
         .filter(|token| token.version <= state.environment.version || state.quirks.future_tokens_accepted);
-    let token = token.ok_or_else(|| Refusal::invalid_argument("The data version is not valid."))?;
+    let token = token.ok_or_else(invalid_token)?;
     check_expiry(state, table, token).map(|()| token)
+}
+
+fn invalid_token() -> Refusal {
+    Refusal::invalid_argument("The data version is not valid.")
 }
 
 fn check_expiry(state: &State, table: &Table, token: DeltaToken) -> Result<(), Refusal> {
@@ -198,7 +194,7 @@ fn link(call: &Call, without: &[&str], option: &str) -> String {
 
 fn next_link(state: &mut State, call: &Call, name: &str, next: Cursor) -> String {
     let last = next.after.as_ref().map_or_else(Uuid::nil, |(_, key)| key.id);
-    let tracking = if matches!(next.read, Read::Plain { .. }) { "False" } else { "True" };
+    let tracking = if matches!(next.read, Read::Plain(_)) { "False" } else { "True" };
     // `first` is random, so that no two reads share a link.
     let page = next.page;
     let previous = next.page - 1;
@@ -216,7 +212,7 @@ fn next_link(state: &mut State, call: &Call, name: &str, next: Cursor) -> String
 fn delta_link(state: &mut State, call: &Call, name: &str, cursor: &Cursor) -> Option<String> {
     let quirks = &state.quirks;
     let started = match cursor.read {
-        Read::Plain { .. } => return None,
+        Read::Plain(_) => return None,
         Read::Baseline { .. } if quirks.no_link_with_annotations && call.annotations().is_some() => return None,
         _ if quirks.tracking_needed_on_next_links && cursor.page > 1 && !call.prefers_tracking() => return None,
         Read::Baseline { started } | Read::Delta { started, .. } => started,

@@ -175,12 +175,12 @@ async fn the_table_picker_opens_from_its_cache_and_refreshes_behind() {
     let (rig, gate) = (Rig::new(), Gate::new());
     rig.baseline("contact", &["fax"]).await;
     let mut ui = Driver::on(&rig).await;
-    ui.press("a").await.sees("11 / 11").press("Esc").await;
+    ui.press("a").await.sees("17 / 17").press("Esc").await;
     rig.service.add_tables(3);
     rig.service.inject(Fault::new(FaultKind::Stall(gate.clone())).matching("EntityDefinitions"));
-    ui.hit("a").wait_for("11 / 11").await;
+    ui.hit("a").wait_for("17 / 17").await;
     gate.release();
-    ui.settle().await.sees("14 / 14");
+    ui.settle().await.sees("20 / 20");
 }
 
 #[tokio::test]
