@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::messages::Span;
 use super::stamps::Stamps;
-use super::{Cascade, Reason, find_cascades};
+use super::{Cascade, Reason, ReturnedGroups, find_cascades};
 use crate::model::{Change, Event, Fetch, History, Kind, Row};
 use crate::session::{Result, Session};
 
@@ -23,11 +23,16 @@ pub struct Explainer {
 impl Explainer {
     /// Finds the fetch's cascades, which can take a second on a large snapshot.
     pub fn new(session: &Session, history: &History, fetch: &Fetch) -> Result<Self> {
-        Self::knowing(session, history, find_cascades(session, history, fetch)?)
+        Self::knowing(
+            session,
+            history,
+            ReturnedGroups { cascades: find_cascades(session, history, fetch)?, small_groups: None },
+        )
     }
 
-    /// For the fetch that has these cascades.
-    pub fn knowing(session: &Session, history: &History, cascades: Vec<Cascade>) -> Result<Self> {
+    /// For the fetch that has these groups.
+    pub fn knowing(session: &Session, history: &History, groups: ReturnedGroups) -> Result<Self> {
+        let cascades = groups.cascades;
         let mut marked: BTreeMap<usize, HashMap<String, Vec<usize>>> = BTreeMap::new();
         for (index, cascade) in cascades.iter().enumerate() {
             if let Some((column, value)) = cascade.mark() {
@@ -51,7 +56,8 @@ impl Explainer {
         change: &'a Change,
     ) -> Result<Option<Reason<'a>>> {
         let Some(row) = change.after().filter(|_| change.kind == Kind::Unchanged) else { return Ok(None) };
-        let (messages, cascade) = (self.messages_behind(session, history, change, row)?, self.cascade_of(change, row));
+        let messages = self.messages_behind(session, history, change, row)?;
+        let cascade = self.cascade_of(change, row);
         Ok(Some(Reason { layout: &history.tracker.layout, change, row, messages, cascade }))
     }
 
@@ -77,10 +83,12 @@ impl Explainer {
             return Ok(Vec::new());
         };
         let layout = &history.tracker.layout;
-        let (stamps, mut events) = (Stamps::of(layout), session.events_of(&layout.table.logical_name, change.id)?);
+        let stamps = Stamps::of(layout);
+        let mut events = session.events_of(&layout.table.logical_name, change.id)?;
         let moved = stamps.on.is_some_and(|on| change.differing.contains(on));
         let time_of = |row: Option<Row<'_>>| stamps.time(row.filter(|_| moved)?);
-        let (old, new) = (time_of(change.before()), time_of(Some(row)));
+        let old = time_of(change.before());
+        let new = time_of(Some(row));
         // The service's own times come first, since they hold whatever the local clock says.
         let is_behind = |event: &Event| match (old, event.modified, new) {
             (_, Some(written), Some(new)) if written == new => true,

@@ -2,14 +2,16 @@
 
 mod cascade;
 mod explainer;
+mod mask;
 mod messages;
 mod net;
 mod reason;
 mod report;
 mod stamps;
 
-pub use cascade::{Cascade, cascades_of_each, find_cascades};
+pub use cascade::{Cascade, ReturnedGroups, SmallGroups, cascades_of_each, find_cascades};
 pub use explainer::Explainer;
+pub use mask::{Mask, Private};
 pub use messages::{EventError, Imported, MESSAGE_FILE_LIMIT, import_events};
 pub use net::{NetChange, net_changes};
 pub use reason::Reason;

@@ -19,7 +19,8 @@ pub struct NetChange {
 
 impl NetChange {
     pub fn read(&self, session: &Session, history: &History) -> Result<Change> {
-        let (tracker, fetch_of) = (&history.tracker, |version| history.fetch_of(version).map(|fetch| fetch.number));
+        let tracker = &history.tracker;
+        let fetch_of = |version| history.fetch_of(version).map(|fetch| fetch.number);
         session.reading(|| {
             let mut rows = session.rows(tracker.id)?;
             let before =
@@ -76,7 +77,8 @@ enum Alteration {
 pub fn net_changes(session: &Session, history: &History, from: u32, to: u32) -> Result<Vec<NetChange>> {
     let earlier = Session::select_fetch(history, Some(from.min(to)))?;
     let later = Session::select_fetch(history, Some(from.max(to)))?;
-    let (tracker, start) = (&history.tracker, earlier.versions.end);
+    let tracker = &history.tracker;
+    let start = earlier.versions.end;
     let held = session.snapshot(tracker, earlier)?;
 
     // One place for each version in between. A trail moves on to its row's newest.
@@ -100,8 +102,10 @@ pub fn net_changes(session: &Session, history: &History, from: u32, to: u32) -> 
         trails.push(trail);
     })?;
 
-    let (mut old_rows, mut new_rows) = (session.rows(tracker.id)?, session.rows(tracker.id)?);
-    let (mut changes, mut versions) = (Vec::new(), (start.0..).map(Version));
+    let mut old_rows = session.rows(tracker.id)?;
+    let mut new_rows = session.rows(tracker.id)?;
+    let mut changes = Vec::new();
+    let mut versions = (start.0..).map(Version);
     for chunk in trails.chunks(CHUNK) {
         session.reading(|| {
             for (trail, after) in chunk.iter().zip(&mut versions) {

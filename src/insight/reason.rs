@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::Cascade;
 use super::stamps::Stamps;
+use super::{Cascade, Mask};
 use crate::model::{Change, Detail, Event, Layout, Row, text};
 
 const NAMES_IN_SHORT: usize = 3;
@@ -34,12 +34,16 @@ enum Cause<'a> {
 
 impl Reason<'_> {
     pub fn short(&self) -> String {
+        self.short_through(&Mask::off())
+    }
+
+    pub fn short_through(&self, mask: &Mask) -> String {
         match self.cause() {
             Cause::AlreadyRead => format!("already read by {}", self.reader()),
             Cause::IgnoredColumns => format!("ignored: {}", few(&self.ignored().collect_vec())),
-            Cause::Message(last) => self.messages_in_short(last),
-            Cause::Cascade(cascade) => cascade.short(),
-            Cause::Written => format!("written{}; no other difference", self.by_writer()),
+            Cause::Message(last) => self.messages_in_short(last, mask),
+            Cause::Cascade(cascade) => cascade.short(mask),
+            Cause::Written => format!("written{}; no other difference", self.by_writer(mask)),
             Cause::NewVersion => "newer version, no visible difference".to_owned(),
             Cause::SameVersion => "same version sent again".to_owned(),
             Cause::Unknown => "cause unknown, no fetched column differs".to_owned(),
@@ -95,13 +99,15 @@ impl Reason<'_> {
     }
 
     fn all_evidence(&self) -> String {
-        let (ignored, bookkeeping) = (self.ignored().collect_vec(), self.bookkeeping().join(", "));
+        let mask = Mask::off();
+        let ignored = self.ignored().collect_vec();
+        let bookkeeping = self.bookkeeping().join(", ");
         let verb = if ignored.len() == 1 { "column differs" } else { "columns differ" };
         let sentences = [
             (!ignored.is_empty()).then(|| format!("Ignored {verb}: {}.", ignored.join(", "))),
-            (!bookkeeping.is_empty()).then(|| format!("The row was written{} ({bookkeeping}).", self.by_writer())),
+            (!bookkeeping.is_empty()).then(|| format!("The row was written{} ({bookkeeping}).", self.by_writer(&mask))),
             self.messages.last().map(|last| self.messages_in_a_sentence(last)),
-            self.cascade.map(Cascade::sentence),
+            self.cascade.map(|cascade| cascade.sentence(&mask)),
         ];
         sentences.into_iter().flatten().join(" ")
     }
@@ -121,10 +127,10 @@ impl Reason<'_> {
     }
 
     /// " by Dana Ruiz", or nothing.
-    fn by_writer(&self) -> String {
+    fn by_writer(&self, mask: &Mask) -> String {
         let stamps = Stamps::of(self.layout);
         let writer = stamps.moved(|column| self.change.differing.contains(column)).then(|| stamps.user(self.row));
-        writer.flatten().map(|user| format!(" by {}", user.label())).unwrap_or_default()
+        writer.flatten().map(|user| format!(" by {}", mask.text("User", &user.label()))).unwrap_or_default()
     }
 
     fn reader(&self) -> String {
@@ -135,11 +141,15 @@ impl Reason<'_> {
         }
     }
 
-    fn messages_in_short(&self, last: &Event) -> String {
+    fn messages_in_short(&self, last: &Event, mask: &Mask) -> String {
         let layout = self.layout;
         let name = |name| layout.position(name).map_or(name, |position| layout.columns[position].display_name.as_str());
         let written = self.messages.iter().flat_map(|event| event.written(layout)).unique().map(name).collect_vec();
-        let by = last.user.as_ref().and_then(|user| user.name.as_ref()).map(|name| format!(" by {name}"));
+        let by = last
+            .user
+            .as_ref()
+            .and_then(|user| user.name.as_ref())
+            .map(|name| format!(" by {}", mask.text("User", name)));
         let what = if written.is_empty() { last.message.clone() } else { format!("{} written", few(&written)) };
         format!("message: {what}{}", by.unwrap_or_default())
     }

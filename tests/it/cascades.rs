@@ -1,7 +1,7 @@
 //! Cascades: the demo's cases, and how often seeded ones are found and false ones named.
 
 use dvdelta::demo::{CUSTOMERS, Experiment, VENDORS};
-use dvdelta::insight::{Cascade, Insights, cascades_of_each, find_cascades};
+use dvdelta::insight::{Cascade, Insights, Mask, cascades_of_each, find_cascades};
 use dvdelta::model::{History, Mode};
 use dvdelta::session::{Session, SessionError};
 use fastrand::Rng;
@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::insight_made_up::{COMPANY, MadeUp, Spread, column_name, value_text};
+use crate::support::made_up::{COMPANY, MadeUp, Spread, column_name, value_text};
 use crate::support::{Rig, Start};
 
 async fn cascades_of_next_fetch(rig: &Rig, tracker: &str) -> Vec<Cascade> {
@@ -30,10 +30,10 @@ async fn renamed_payment_terms_are_a_cascade_within_one_company() {
     rig.service.run(Experiment::RenameTerms, None);
     rig.service.update(VENDORS, &rig.service.id_of(VENDORS, "Iris Welding"), &[("mserp_creditlimit", "1")]);
     let cascade = cascades_of_next_fetch(&rig, VENDORS).await.into_iter().exactly_one().unwrap();
-    assert_eq!(cascade.short(), "likely cascade: Payment terms = Net30 in usmf");
+    assert_eq!(cascade.short(&Mask::off()), "likely cascade: Payment terms = Net30 in usmf");
     assert!(
         cascade
-            .sentence()
+            .sentence(&Mask::off())
             .starts_with("30 of 30 rows with Payment terms = Net30 in usmf came back; 1 of 570 others did.")
     );
     let json = serde_json::to_value(&cascade).unwrap();
@@ -47,9 +47,9 @@ async fn six_customers_get_weaker_words() {
         let rig = with_all_columns(CUSTOMERS).await;
         rig.service.run(experiment, None);
         let cascade = cascades_of_next_fetch(&rig, CUSTOMERS).await.into_iter().exactly_one().unwrap();
-        assert_eq!(cascade.short(), "possible cascade: Customer group = Gold");
+        assert_eq!(cascade.short(&Mask::off()), "possible cascade: Customer group = Gold");
         assert_eq!((cascade.returned, cascade.total, cascade.company.as_deref()), (2, 2, Some("usmf")));
-        assert!(cascade.sentence().ends_with("it may be chance."));
+        assert!(cascade.sentence(&Mask::off()).ends_with("it may be chance."));
     }
 }
 
@@ -58,7 +58,10 @@ async fn a_whole_table_touch_names_no_column() {
     let rig = with_all_columns(VENDORS).await;
     rig.service.run(Experiment::TouchTable, None);
     let touch = cascades_of_next_fetch(&rig, VENDORS).await.into_iter().exactly_one().unwrap();
-    assert_eq!((touch.short().as_str(), touch.returned, touch.total), ("likely whole-table touch", 600, 600));
+    assert_eq!(
+        (touch.short(&Mask::off()).as_str(), touch.returned, touch.total),
+        ("likely whole-table touch", 600, 600)
+    );
     let json = serde_json::to_value(&touch).unwrap();
     assert!(json["column"].is_null() && json["value"].is_null() && json["company"].is_null());
 }
@@ -71,6 +74,37 @@ async fn rows_that_were_just_given_one_value_are_no_cascade() {
     }
     assert_eq!(cascades_of_next_fetch(&rig, VENDORS).await, []);
     assert_eq!(rig.history(VENDORS).fetches[1].counts.unchanged, 36);
+}
+
+#[tokio::test]
+async fn rows_that_were_written_are_no_cascade() {
+    let rig = Rig::new();
+    let ids = rig.service.add_rows("account", 300);
+    rig.start(Start { ignored: &["ownerid", "createdon", "description"], ..Start::new("account", &["name"]) }).await;
+    let rows = rig.service.rows("account");
+    let owned = rows.iter().filter(|(_, row)| row["_ownerid_value"] == rows[&ids[0]]["_ownerid_value"]).collect_vec();
+    for column in ["fax", "description"] {
+        owned.iter().for_each(|(id, _)| rig.service.update("account", id, &[(column, "\"1\"")]));
+        assert_eq!(cascades_of_next_fetch(&rig, "account").await, []);
+    }
+    ids.iter().for_each(|id| rig.service.touch("account", id));
+    assert_eq!(cascades_of_next_fetch(&rig, "account").await, []);
+    assert_eq!(rig.history("account").fetches[1].counts.unchanged, owned.len() as u64);
+}
+
+#[test]
+fn many_small_groups_in_one_column_are_one_finding() {
+    let columns = [Spread::Even(1), Spread::Unique, Spread::Runs(5), Spread::Even(25)];
+    let mut table = MadeUp::new(5000, &columns, &mut Rng::with_seed(1));
+    let returns = |row: &Vec<u32>| row[2].is_multiple_of(33) || row[3] == 7;
+    let history = table.fetch(&table.rows.iter().positions(returns).map(|row| (row, false)).collect_vec());
+    let found = cascades_of_each(&table.session, &history, &[&history.fetches[1]], &CancellationToken::new())
+        .next()
+        .unwrap()
+        .unwrap();
+    assert_eq!(found.cascades.iter().map(|it| it.short(&Mask::off())).collect_vec(), ["likely cascade: c3 = value 7"]);
+    let small = found.small_groups.unwrap();
+    assert_eq!((small.column.as_str(), small.groups, small.changes), ("c2", 31, 155));
 }
 
 #[tokio::test]
@@ -92,9 +126,11 @@ async fn only_a_feed_on_a_whole_snapshot_has_cascades() {
 /// The cascades of every fetch but the baseline, sought in one go. The order in which they are asked for must not matter.
 fn cascades_of_all(session: &Session, history: &History) -> Vec<Vec<Cascade>> {
     let (mut fetches, cancel) = (history.fetches[1..].iter().collect_vec(), CancellationToken::new());
-    let ascending: Vec<_> = cascades_of_each(session, history, &fetches, &cancel).try_collect().unwrap();
+    let ascending: Vec<_> =
+        cascades_of_each(session, history, &fetches, &cancel).map_ok(|it| it.cascades).try_collect().unwrap();
     fetches.reverse();
-    let descending: Vec<_> = cascades_of_each(session, history, &fetches, &cancel).try_collect().unwrap();
+    let descending: Vec<_> =
+        cascades_of_each(session, history, &fetches, &cancel).map_ok(|it| it.cascades).try_collect().unwrap();
     assert_eq!(ascending, descending.into_iter().rev().collect_vec());
     cancel.cancel();
     assert!(matches!(cascades_of_each(session, history, &fetches, &cancel).next(), Some(Err(SessionError::Cancelled))));
@@ -129,7 +165,8 @@ async fn a_group_is_counted_as_it_stood_at_each_fetch() {
 const GROUP: usize = 2;
 const TERMS: usize = 3;
 const SMALL: usize = 4;
-const COLUMNS: [Spread; 12] = [
+const ORDER: usize = 12;
+const COLUMNS: [Spread; 14] = [
     Spread::Even(3),
     Spread::Unique,
     Spread::Even(25),
@@ -142,6 +179,8 @@ const COLUMNS: [Spread; 12] = [
     Spread::Skewed(40),
     Spread::Skewed(400),
     Spread::Unique,
+    Spread::Runs(5),
+    Spread::Runs(10),
 ];
 
 /// The rows with a value in a column, perhaps in one company only. Without a column, all rows.
@@ -178,24 +217,31 @@ struct Scenario {
     /// The chance that a row of a planted group comes back, and that any other does.
     reach: f64,
     noise: fn(&[u32]) -> f64,
+    /// The share of the returned rows that are updated.
+    updated: f64,
     least_found_percent: usize,
 }
 
 impl Scenario {
-    /// One returned row in ten is updated.
     fn returned(&self, planted: &[Planted], rows: &[Vec<u32>], dice: &mut Rng) -> Vec<(usize, bool)> {
         let chance =
             |row: &[u32]| if planted.iter().any(|one| one.holds(row)) { self.reach } else { (self.noise)(row) };
         let returned = rows.iter().positions(|row| dice.f64() < chance(row)).collect_vec();
-        returned.into_iter().map(|row| (row, dice.f64() < 0.1)).collect()
+        returned.into_iter().map(|row| (row, dice.f64() < self.updated)).collect()
     }
 }
 
 fn scenarios() -> Vec<Scenario> {
     let one: fn([&[u32]; 3]) -> Vec<Planted> = |[row, ..]| vec![Planted::like(row, GROUP)];
     let none: fn([&[u32]; 3]) -> Vec<Planted> = |_| Vec::new();
-    let scenario =
-        |name, plant, reach, noise, least_found_percent| Scenario { name, plant, reach, noise, least_found_percent };
+    let scenario = |name, plant, reach, noise, least_found_percent| Scenario {
+        name,
+        plant,
+        reach,
+        noise,
+        updated: 0.1,
+        least_found_percent,
+    };
     vec![
         scenario("One group of about 40, 2% noise", one, 1.0, |_| 0.02, 99),
         scenario("The same, 30% noise", one, 1.0, |_| 0.3, 95),
@@ -229,6 +275,26 @@ fn scenarios() -> Vec<Scenario> {
         scenario("Noise only, 50%", none, 1.0, |_| 0.5, 0),
         scenario("Noise only, 85%", none, 1.0, |_| 0.85, 0),
         scenario("Noise only, 80% of one company", none, 1.0, |row| if row[COMPANY] == 0 { 0.8 } else { 0.0 }, 0),
+        scenario(
+            "The 5-line orders of one customer, whose column is not fetched",
+            none,
+            1.0,
+            |row| f64::from(row[ORDER].is_multiple_of(13)),
+            0,
+        ),
+        scenario("The same, 2% noise", none, 1.0, |row| if row[ORDER].is_multiple_of(13) { 1.0 } else { 0.02 }, 0),
+        scenario("The same, only four orders", none, 1.0, |row| f64::from(row[ORDER].is_multiple_of(50)), 0),
+        scenario(
+            "100 consecutive rows, which share their orders and batches",
+            none,
+            1.0,
+            |row| f64::from((61..81).contains(&row[ORDER])),
+            0,
+        ),
+        Scenario {
+            updated: 1.0,
+            ..scenario("One group, all of it written", none, 1.0, |row| f64::from(row[GROUP] == 3), 0)
+        },
     ]
 }
 
@@ -257,7 +323,7 @@ fn seeded_cascades_are_found_and_false_ones_are_rare() {
         too_few.extend((found * 100 < sought * scenario.least_found_percent).then_some(scenario.name));
     }
     assert_eq!(too_few, [""; 0]);
-    assert!(all_false * 100 <= trials * scenarios().len(), "more than 1% of fetches had a false cascade");
+    assert!(all_false * 200 <= trials * scenarios().len(), "more than 0.5% of fetches had a false cascade");
 }
 
 #[test]
@@ -280,7 +346,7 @@ fn one_group_that_is_nearly_the_whole_table_is_named() {
     table.fetch(&(0..40).map(|row| (row, true)).collect_vec());
     let history = table.fetch(&(40..1000).map(|row| (row, false)).collect_vec());
     let named = find_cascades(&table.session, &history, &history.fetches[2]).unwrap();
-    assert_eq!(named.iter().map(Cascade::short).collect_vec(), ["likely cascade: c3 = value 0"]);
+    assert_eq!(named.iter().map(|cascade| cascade.short(&Mask::off())).collect_vec(), ["likely cascade: c3 = value 0"]);
 }
 
 /// So wide that the sample holds only some of the unchanged rows. Each fetch must yield exactly its planted groups.

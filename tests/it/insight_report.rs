@@ -44,22 +44,24 @@ async fn three_fetches_add_up() {
     service.set_user("Ivo Lang");
     service.update("account", &ids[1], &[("description", "\"2\"")]);
     service.update("account", &ids[4], &[("fax", "\"1\""), ("modifiedon", "\"2020-01-01T00:00:00Z\"")]);
+    service.update("account", &ids[6], &[("modifiedon", "\"2020-01-01T00:00:00Z\"")]);
     service.delete("account", &ids[5]);
     rig.fetch("account").await;
     service.touch("account", &ids[1]);
     rig.fetch("account").await;
 
     let (insights, json) = checked(&rig, None);
-    assert_eq!(json["counts"], json!({"created": 0, "updated": 4, "deleted": 1, "unchanged": 3, "returned": 0}));
-    assert_eq!(insights.unchanged_shares(), [25, 33, 100]);
+    assert_eq!(json["counts"], json!({"created": 0, "updated": 4, "deleted": 1, "unchanged": 4, "returned": 0}));
+    assert_eq!(insights.unchanged_shares(), [25, 50, 100]);
     assert_eq!(pairs(&json["columns"], "column"), json!([["fax", 4], ["telephone1", 1]]));
     assert_eq!(pairs(&json["ignored_columns"], "column")[0], json!(["description", 1]));
     assert_eq!(pairs(&json["column_sets"], "changes"), json!([[3, 3], [1, 1]]));
     assert_eq!(json["column_sets"][0]["columns"], json!(["fax"]));
     assert_eq!(pairs(&json["returning_rows"], "name"), json!([["Alder Foods", 3]]));
-    assert_eq!(pairs(&json["users"], "name"), json!([["Noor Haddad", 4], ["Ivo Lang", 3]]));
+    let users = pairs(&json["users"], "name").as_array().unwrap().iter().map(Value::to_string).sorted().collect_vec();
+    assert_eq!(users, [r#"["Ivo Lang",4]"#, r#"["Noor Haddad",4]"#]);
     assert_eq!(pairs(&json["modifiedon_poll_would_miss"], "because"), json!([["deleted", 1], ["not-newer", 1]]));
-    assert_eq!(insights.findings()[0], "3 of 8 returned rows (38%) had no difference in the compared columns.");
+    assert_eq!(insights.findings()[0], "4 of 9 returned rows (44%) had no difference in the compared columns.");
     assert!(insights.findings().contains(&"Alder Foods came back in 3 fetches, unchanged in 3 of them.".to_owned()));
 
     let (_, second) = checked(&rig, Some(2));
@@ -88,7 +90,6 @@ async fn several_tables_with_cascades_and_missed_rows() {
     let (insights, json) = checked(&rig, None);
     assert_eq!(insights.cascades.iter().map(|cascade| cascade.table.as_str()).collect_vec(), [VENDORS, CUSTOMERS]);
     assert_eq!(insights.findings()[0], "A resync found 1 difference that the feed never reported.");
-    let expected = json!([["no-modifiedon", 30], ["no-modifiedon", 2], ["deleted", 1]]);
-    assert_eq!(pairs(&json["modifiedon_poll_would_miss"], "because"), expected);
+    assert_eq!(json["modifiedon_poll_would_miss"], json!([]), "these tables have no modifiedon");
     assert_eq!(checked(&rig, Some(2)).0.counts.total(), 1);
 }

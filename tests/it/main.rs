@@ -11,7 +11,6 @@ mod faults;
 mod field_cases;
 mod format;
 mod insight_audit;
-mod insight_made_up;
 mod insight_net;
 mod insight_reasons;
 mod insight_report;

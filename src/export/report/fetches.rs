@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::mask::{Mask, visible};
+use super::mask::{self, visible};
 use super::percent;
 use crate::export::Result;
+use crate::insight::Mask;
 use crate::model::{Fetch, Kind, Mode, Tracker, text};
 use crate::session::Session;
 
@@ -48,18 +49,18 @@ pub fn choose<'f>(fetches: &[&'f Fetch], limit: usize) -> Vec<&'f Fetch> {
     ranked.take(limit).sorted_by_key(|fetch| fetch.number).collect()
 }
 
-pub fn table(tracker: &Tracker, fetches: &[&Fetch], mask: &mut Mask) -> Table {
+pub fn table(tracker: &Tracker, fetches: &[&Fetch], mask: &Mask) -> Table {
     let line = |fetch: &&Fetch| FetchLine {
         title: fetch.title(),
         time: utc(fetch.fetched_at),
         outcome: fetch.outcome(),
-        note: mask.or_nothing(fetch.note.as_deref(), 400),
+        note: mask::or_nothing(mask, fetch.note.as_deref(), 400),
     };
     let lines = fetches.iter().map(line).collect();
     Table { title: visible(&tracker.name), setup: setup(tracker, mask), stacks: stacks(fetches), fetches: lines }
 }
 
-fn setup(tracker: &Tracker, mask: &mut Mask) -> String {
+fn setup(tracker: &Tracker, mask: &Mask) -> String {
     let mode = match tracker.mode {
         Mode::Tracking => "followed by change tracking",
         Mode::Modifiedon => "polled by modifiedon",
@@ -73,7 +74,7 @@ fn setup(tracker: &Tracker, mask: &mut Mask) -> String {
         count if count > COLUMNS_NAMED => names += &format!(" and {} more", count - COLUMNS_NAMED),
         _ => {}
     }
-    let user = mask.text("User", &tracker.taken_by.label());
+    let user = mask::name(mask, "User", &tracker.taken_by.label());
     let table = visible(&tracker.layout.table.logical_name);
     format!("Table {table}, {mode}. Started by {user}. Compared columns: {names}.")
 }
@@ -111,7 +112,7 @@ pub fn requests(
             time: utc(exchange.sent_at),
             status: exchange.status.map_or_else(|| "no answer".to_owned(), |status| status.to_string()),
             took: format!("{} ms", text::grouped(exchange.millis.into())),
-            id: mask.or_nothing(exchange.request_id.as_deref(), 100),
+            id: mask::or_nothing(mask, exchange.request_id.as_deref(), 100),
         }));
     }
     shown.reverse();

@@ -3,17 +3,15 @@
 //! The sentences of the insights quote values and names. Without the data they are not scrubbed but left behind, and
 //! others are made from the counts, so that a new kind of insight cannot leak.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
 
-use super::mask::{Mask, visible};
 use super::percent;
-use crate::export::walk::Entry;
+use crate::insight::Mask;
+
 use crate::export::{ExportProgress, Part, Result, Source};
 use crate::insight::{Cascade, Insights, Section, Topic};
 use crate::model::text::{clip, count, grouped};
-use crate::model::{Cell, Counts, Detail, History, Value};
+use crate::model::{Counts, History};
 use crate::session::Session;
 
 const SENTENCE_WIDTH: usize = 600;
@@ -24,7 +22,6 @@ pub struct Findings {
     pub sentences: Vec<String>,
     pub charts: Vec<Chart>,
     pub counts: Counts,
-    pub reasons: Reasons,
 }
 
 pub struct Chart {
@@ -45,28 +42,7 @@ impl Bar {
     }
 }
 
-/// Words the reasons of unchanged rows.
-pub struct Reasons {
-    /// Without the data: each cascade's short reason with stand-ins, by its tracker, fetch and real short reason.
-    masked: Option<HashMap<(String, u32, String), String>>,
-}
-
-impl Reasons {
-    pub fn of(&self, Entry { tracker, change, reason, .. }: &Entry<'_>) -> Option<String> {
-        let short = reason.as_ref()?.short();
-        let Some(masked) = &self.masked else { return Some(clip(&short, LABEL_WIDTH)) };
-        let cascade = masked.get(&(tracker.name.clone(), change.fetch, short)).map(String::as_str);
-        Some(visible(cascade.unwrap_or(match change.detail {
-            _ if change.already_read => "already read by an earlier fetch",
-            Some(Detail::IgnoredOnly) => "only ignored columns differ",
-            Some(Detail::NewVersion) => "newer version, no visible difference",
-            Some(Detail::SameVersion) => "same version sent again",
-            _ => "no fetched column differs",
-        })))
-    }
-}
-
-pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask, progress: &ExportProgress) -> Result<Findings> {
+pub fn gather(session: &Session, sources: &[Source], mask: &Mask, progress: &ExportProgress) -> Result<Findings> {
     let histories = sources.iter().map(|source| source.history.clone()).unique_by(|it| it.tracker.id).collect_vec();
     let only_fetch = |source: &Source| match &source.part {
         Part::Changes { fetches, .. } => fetches.iter().copied().exactly_one().ok(),
@@ -84,7 +60,6 @@ pub fn gather(session: &Session, sources: &[Source], mask: &mut Mask, progress: 
             sentences: insights.findings(),
             charts: sections.into_iter().map(chart).collect(),
             counts: insights.counts,
-            reasons: Reasons { masked: None },
         },
     };
     let is_whole = |Source { history, part }: &Source| match part {
@@ -105,12 +80,12 @@ fn chart(Section { title, lines, .. }: Section) -> Chart {
     Chart { title, bars: lines.iter().map(|line| Bar::new(&line.label, line.count, line.of)).collect() }
 }
 
-fn without_data(insights: &Insights, sections: Vec<Section>, histories: &[History], mask: &mut Mask) -> Findings {
+fn without_data(insights: &Insights, sections: Vec<Section>, histories: &[History], mask: &Mask) -> Findings {
     let (counts, mut sentences) = (insights.counts, insights.headlines());
-    let (mut masked, mut bars) = (HashMap::new(), Vec::new());
+    let mut bars = Vec::new();
     for cascade in &insights.cascades {
         let Cascade { table, fetch, returned, total, others_returned, others_total, .. } = cascade;
-        let short = masked_short(cascade, histories, mask);
+        let short = cascade.short(mask);
         if bars.len() < CASCADES_SHOWN {
             let label = format!("Fetch {fetch} of {table}, {short}");
             let [part, whole, others_part, others] =
@@ -119,7 +94,6 @@ fn without_data(insights: &Insights, sections: Vec<Section>, histories: &[Histor
             sentences.push(format!("{label} ({part} of {whole} such rows came back{}).", others.unwrap_or_default()));
             bars.push(Bar::new(&label, *returned, *total));
         }
-        masked.insert((table.clone(), *fetch, cascade.short()), short);
     }
     if let more @ 1.. = insights.cascades.len() - bars.len() {
         sentences.push(format!("{} came back together too.", count(more as u64, "more group")));
@@ -141,19 +115,5 @@ fn without_data(insights: &Insights, sections: Vec<Section>, histories: &[Histor
         }
         charts.push(chart(section));
     }
-    Findings { sentences, charts, counts, reasons: Reasons { masked: Some(masked) } }
-}
-
-/// "likely cascade: Customer group = Value 1 in Company 1".
-fn masked_short(cascade: &Cascade, histories: &[History], mask: &mut Mask) -> String {
-    let certainty = if cascade.weak { "possible" } else { "likely" };
-    let histories = histories.iter().filter(|history| history.tracker.name == cascade.table);
-    let mut columns = histories.flat_map(|history| &history.tracker.layout.columns);
-    let Some(column) = columns.find(|column| Some(&column.property) == cascade.column.as_ref()) else {
-        return format!("{certainty} whole-table touch");
-    };
-    let value = Value::from_json(cascade.value.as_deref().unwrap_or_default());
-    let value = mask.value(column, Cell { value, ..Cell::default() });
-    let company = cascade.company.as_ref().map(|company| format!(" in {}", mask.text("Company", company)));
-    format!("{certainty} cascade: {} = {value}{}", column.display_name, company.unwrap_or_default())
+    Findings { sentences, charts, counts }
 }

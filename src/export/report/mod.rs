@@ -11,8 +11,9 @@ use askama::Template;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use self::mask::{Mask, visible};
+use self::mask::visible;
 use super::{ExportProgress, Exported, Result, Source, wording};
+use crate::insight::Mask;
 use crate::model::{Counts, Kind, text};
 use crate::session::{Session, library};
 
@@ -66,13 +67,13 @@ pub fn write(
     without_data: bool,
     progress: &ExportProgress,
 ) -> Result<Exported> {
-    let (sources, mut mask) = (&with_readable_names(sources), Mask::new(without_data));
+    let sources = &with_readable_names(sources);
+    let mask = Mask::new(without_data);
     let share = |limit: usize| limit.div_ceil(sources.len().max(1));
-    let findings::Findings { mut sentences, charts, counts, reasons } =
-        findings::gather(session, sources, &mut mask, progress)?;
+    let findings::Findings { mut sentences, charts, counts } = findings::gather(session, sources, &mask, progress)?;
     sentences.extend(sources.iter().filter_map(wording::caution).map(|caution| visible(&caution)));
 
-    let mut rows = rows::Rows::new(&mut mask, &reasons);
+    let mut rows = rows::Rows::new(&mask);
     sources.iter().try_for_each(|source| rows.add(session, source, share(ROWS_SHOWN), progress))?;
     let rows::Rows { groups, total: all_rows, .. } = rows;
     let listed: usize = groups.iter().map(|group| group.items.len()).sum();
@@ -81,7 +82,7 @@ pub fn write(
     for source in sources {
         let (tracker, all) = (&source.history.tracker, source.fetches()?);
         let chosen = fetches::choose(&all, share(FETCHES_SHOWN));
-        tables.push(fetches::table(tracker, &chosen, &mut mask));
+        tables.push(fetches::table(tracker, &chosen, &mask));
         let (shown, total) = fetches::requests(session, tracker, &chosen, share(REQUESTS_SHOWN), &mask)?;
         requests.extend(shown);
         all_fetches += all.len();

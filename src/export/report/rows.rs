@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::findings::Reasons;
-use super::mask::{Mask, visible};
+use super::mask::{self, visible};
 use crate::export::walk::{Entry, Heading, Sink, walk};
 use crate::export::{ExportProgress, Part, Result, Source, wording};
-use crate::model::{Kind, Layout, Row, Tracker, Version};
+use crate::insight::Mask;
+use crate::model::{Kind, Layout, Row, Tracker, Version, text};
 use crate::session::Session;
 
 const FIELDS_SHOWN: usize = 8;
+const REASON_WIDTH: usize = 200;
 
 pub struct Group {
     pub title: String,
@@ -37,16 +38,16 @@ pub struct Field {
 }
 
 pub struct Rows<'m> {
-    mask: &'m mut Mask,
-    reasons: &'m Reasons,
+    mask: &'m Mask,
+
     pub groups: Vec<Group>,
     /// How many rows the sources have, listed or not.
     pub total: u64,
 }
 
 impl<'m> Rows<'m> {
-    pub fn new(mask: &'m mut Mask, reasons: &'m Reasons) -> Self {
-        Self { mask, reasons, groups: Vec::new(), total: 0 }
+    pub fn new(mask: &'m Mask) -> Self {
+        Self { mask, groups: Vec::new(), total: 0 }
     }
 
     /// Lists at most `limit` of the source's rows.
@@ -68,8 +69,15 @@ impl<'m> Rows<'m> {
 
     fn item(&mut self, layout: &Layout, id: &str, row: Option<Row<'_>>) -> Item {
         let name = row.and_then(|row| layout.name_of(row));
-        let name = name.map_or_else(|| "(no name)".to_owned(), |name| self.mask.text("Name", &name));
-        Item { kind: None, name, id: self.mask.text("Row", id), remarks: Vec::new(), fields: Vec::new(), more: 0 }
+        let name = name.map_or_else(|| "(no name)".to_owned(), |name| mask::name(self.mask, "Name", &name));
+        Item {
+            kind: None,
+            name,
+            id: mask::name(self.mask, "Row", id),
+            remarks: Vec::new(),
+            fields: Vec::new(),
+            more: 0,
+        }
     }
 
     /// The compared columns first. The name is on show already.
@@ -80,7 +88,7 @@ impl<'m> Rows<'m> {
         cells.sort_by_key(|(position, _)| !tracker.compared.contains(*position));
         item.more = cells.len().saturating_sub(FIELDS_SHOWN);
         for (_, (cell, column)) in cells.into_iter().take(FIELDS_SHOWN) {
-            let new = self.mask.value(column, cell);
+            let new = mask::value(self.mask, column, cell);
             item.fields.push(Field { column: visible(&column.display_name), ignored: false, old: None, new });
         }
     }
@@ -95,7 +103,11 @@ impl<'m> Rows<'m> {
 impl Sink for Rows<'_> {
     fn heading(&mut self, Heading { tracker, fetch, title, .. }: &Heading<'_>) -> Result<()> {
         let title = visible(&format!("{}: {title}", tracker.name));
-        self.groups.push(Group { title, note: self.mask.or_nothing(fetch.note.as_deref(), 120), items: Vec::new() });
+        self.groups.push(Group {
+            title,
+            note: mask::or_nothing(self.mask, fetch.note.as_deref(), 120),
+            items: Vec::new(),
+        });
         Ok(())
     }
 
@@ -103,7 +115,8 @@ impl Sink for Rows<'_> {
         let Entry { tracker, change, .. } = entry;
         let mut item = self.item(&tracker.layout, &change.id.to_string(), change.record());
         item.kind = Some(change.kind);
-        item.remarks.extend(self.reasons.of(entry));
+        item.remarks
+            .extend(entry.reason.as_ref().map(|reason| text::clip(&reason.short_through(self.mask), REASON_WIDTH)));
         item.remarks.extend(wording::remarks(change));
 
         let mut differences: Vec<_> = change.differences(tracker).collect();
@@ -112,7 +125,8 @@ impl Sink for Rows<'_> {
         differences.sort_by_key(|it| (!it.compared, it.column.is_bookkeeping()));
         item.more = differences.len().saturating_sub(FIELDS_SHOWN);
         for difference in differences.iter().take(FIELDS_SHOWN) {
-            let ([old, new], column) = (self.mask.old_and_new(difference), visible(&difference.column.display_name));
+            let ([old, new], column) =
+                (mask::old_and_new(self.mask, difference), visible(&difference.column.display_name));
             item.fields.push(Field { column, ignored: !difference.compared, old: Some(old), new });
         }
         if let (Kind::Created | Kind::Deleted | Kind::Returned, Some(row)) = (change.kind, change.record()) {

@@ -30,7 +30,9 @@ impl KeyReader {
     pub fn read(&mut self, row: Row<'_>) -> (&[(usize, u64)], Option<u64>) {
         self.keys.clear();
         // Not `Row::cells_at`, which scans each wanted cell again: here most columns are wanted.
-        let (mut cells, mut next, mut company) = (row.cells(), 0, None);
+        let mut cells = row.cells();
+        let mut next = 0;
+        let mut company = None;
         for &column in &self.columns {
             let found = cells.nth(column - next).and_then(|cell| key(column, cell.value));
             next = column + 1;

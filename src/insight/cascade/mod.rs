@@ -1,22 +1,33 @@
 //! Finding the groups of rows that came back together. `docs/insights.md` gives the method and its measured rates.
 
-mod census;
-mod chance;
+mod candidates;
 mod choose;
 mod keys;
+mod not_returned;
 mod returned;
 mod search;
-mod stayed;
+mod significance;
+mod small_groups;
 mod tally;
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use self::census::{Census, Group};
+use self::candidates::{CandidateGroups, Group};
 pub use self::search::{cascades_of_each, find_cascades};
+pub use self::small_groups::SmallGroups;
 use self::tally::Tally;
+use super::{Mask, Private};
 use crate::model::text::{count, grouped};
 use crate::model::{Fetch, History, Layout, Row, Value};
+
+/// The rows that came back together in one fetch, with no sign of a write.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReturnedGroups {
+    /// Strongest first.
+    pub cascades: Vec<Cascade>,
+    pub small_groups: Option<SmallGroups>,
+}
 
 /// Rows that share a value and came back together, or a whole table that did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -40,12 +51,28 @@ pub struct Cascade {
     others_unchanged: u64,
     /// Too few rows to rule chance out.
     pub weak: bool,
-    /// "Payment terms = Net30 in usmf".
     #[serde(skip)]
-    description: String,
+    shared: Option<SharedValue>,
     /// Each column and JSON token that a row of the group has.
     #[serde(skip)]
     conditions: Vec<(usize, String)>,
+}
+
+/// What a person would call the value that marks a group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct SharedValue {
+    column: String,
+    value: Private,
+    /// Set where other companies have the value too.
+    company: Option<Private>,
+}
+
+impl SharedValue {
+    /// "Payment terms = Net30 in usmf".
+    fn in_words(&self, mask: &Mask) -> String {
+        let within = self.company.as_ref().map(|company| format!(" in {}", mask.show(company)));
+        format!("{} = {}{}", self.column, mask.show(&self.value), within.unwrap_or_default())
+    }
 }
 
 fn as_json<S: Serializer>(token: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -55,27 +82,30 @@ fn as_json<S: Serializer>(token: &Option<String>, serializer: S) -> Result<S::Ok
 
 impl Cascade {
     /// "likely cascade: Customer group = Gold".
-    pub fn short(&self) -> String {
+    pub fn short(&self, mask: &Mask) -> String {
         let certainty = if self.weak { "possible" } else { "likely" };
-        match self.column {
-            Some(_) => format!("{certainty} cascade: {}", self.description),
+        match &self.shared {
+            Some(shared) => format!("{certainty} cascade: {}", shared.in_words(mask)),
             None => format!("{certainty} whole-table touch"),
         }
     }
 
     /// For a narrow list: "cascade? Customer group = Gold".
     pub(super) fn brief(&self) -> String {
-        if self.column.is_some() { format!("cascade? {}", self.description) } else { self.short() }
+        match &self.shared {
+            Some(shared) => format!("cascade? {}", shared.in_words(&Mask::off())),
+            None => self.short(&Mask::off()),
+        }
     }
 
     /// The evidence, and what it suggests.
-    pub fn sentence(&self) -> String {
+    pub fn sentence(&self, mask: &Mask) -> String {
         let share = format!("{} of {}", grouped(self.returned), count(self.total, "row"));
-        let (evidence, cause) = match self.column {
-            Some(_) => (
+        let (evidence, cause) = match &self.shared {
+            Some(shared) => (
                 format!(
                     "{share} with {} came back; {} of {} did.{}",
-                    self.description,
+                    shared.in_words(mask),
                     grouped(self.others_returned),
                     count(self.others_total, "other"),
                     if self.others_returned > 0 && self.others_unchanged == 0 {
@@ -120,25 +150,30 @@ impl Cascade {
             others_total: table.total().saturating_sub(tally.total()),
             others_unchanged: table.unchanged.saturating_sub(tally.unchanged),
             weak,
-            description: String::new(),
+            shared: None,
             conditions: Vec::new(),
         }
     }
 
     /// Adds what marks the group, going by one of its rows.
-    fn naming(self, census: &Census, group: &Group, row: Row<'_>, layout: &Layout) -> Self {
-        let (column, cell) = (&layout.columns[group.column], row.cell(group.column));
-        let company_column = layout.company_column().filter(|_| census.company_of(group).is_some());
+    fn naming(self, candidates: &CandidateGroups, group: &Group, row: Row<'_>, layout: &Layout) -> Self {
+        let column = &layout.columns[group.column];
+        let cell = row.cell(group.column);
+        let company_column = layout.company_column().filter(|_| candidates.company_of(group).is_some());
         let company = company_column.and_then(|column| row.cell(column).value.text());
         // Only a value that other companies have too needs its company to say which rows are meant.
         let narrowing = company_column.filter(|_| group.is_within_company);
-        let within = narrowing.and(company.as_ref()).map(|company| format!(" in {company}")).unwrap_or_default();
+        let within = narrowing.and(company.as_ref()).map(|company| Private::new("Company", company));
         let conditions = std::iter::once(group.column).chain(narrowing);
         Self {
             column: Some(column.property.clone()),
             value: Some(cell.value.json().to_owned()),
             company: company.map(Into::into),
-            description: format!("{} = {}{within}", column.display_name, cell.shown_in(column).unwrap_or_default()),
+            shared: Some(SharedValue {
+                column: column.display_name.clone(),
+                value: Private::of_cell(column, cell),
+                company: within,
+            }),
             conditions: conditions.map(|column| (column, row.cell(column).value.json().to_owned())).collect(),
             ..self
         }

@@ -2,42 +2,43 @@
 
 use std::ops::Add;
 
-use crate::model::{Arrival, Fetch, Kind, Tracker, Verdict};
+use crate::model::{Arrival, ColumnSet, Computed, Fetch, Tracker, Verdict};
 use crate::session::Verdicts;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     /// Rows that the fetch did not return.
-    pub stayed: u64,
+    pub not_returned: u64,
+    /// Rows that came back with no sign of a write.
     pub unchanged: u64,
-    /// Rows that came back and prove nothing: updated ones, and repeats of what was already read.
+    /// Rows that came back and prove nothing: written ones, and repeats of what was already read.
     pub explained: u64,
     /// Rows that got the value in this fetch, and so had to come back.
     pub joined: u64,
 }
 
 impl Tally {
-    pub fn of_table(tracker: &Tracker, fetch: &Fetch, verdicts: &Verdicts) -> Self {
+    pub fn of_table(signs: &WriteSigns, fetch: &Fetch, verdicts: &Verdicts) -> Self {
         let mut tally = Self::default();
         for verdict in verdicts.changes().filter(|verdict| verdict.arrival.is_row()) {
-            tally.count(Some(&verdict), is_suspect(tracker, &verdict), None);
+            tally.count(Some(&verdict), signs.is_unexplained(&verdict), None);
         }
-        Self { stayed: fetch.rows.saturating_sub(tally.returned()), ..tally }
+        Self { not_returned: fetch.rows.saturating_sub(tally.returned()), ..tally }
     }
 
-    pub fn count(&mut self, verdict: Option<&Verdict<'_>>, suspect: bool, column: Option<usize>) {
+    pub fn count(&mut self, verdict: Option<&Verdict<'_>>, is_unexplained: bool, column: Option<usize>) {
         *match verdict {
-            None => &mut self.stayed,
+            None => &mut self.not_returned,
             Some(verdict) if verdict.arrival != Arrival::Again => &mut self.joined,
             Some(verdict) if column.is_some_and(|column| verdict.differs_in(column)) => &mut self.joined,
-            Some(_) if suspect => &mut self.unchanged,
+            Some(_) if is_unexplained => &mut self.unchanged,
             Some(_) => &mut self.explained,
         } += 1;
     }
 
     /// The rows that were there before the fetch. Only they are evidence.
     pub fn held(self) -> u64 {
-        self.stayed + self.unchanged + self.explained
+        self.not_returned + self.unchanged + self.explained
     }
 
     pub fn returned(self) -> u64 {
@@ -45,17 +46,17 @@ impl Tally {
     }
 
     pub fn total(self) -> u64 {
-        self.returned() + self.stayed
+        self.returned() + self.not_returned
     }
 
     /// All or nearly all came back, most of them unchanged.
     pub fn came_back_together(self) -> bool {
-        self.stayed * 10 <= self.held() && self.unchanged > self.explained
+        self.not_returned * 10 <= self.held() && self.unchanged > self.explained
     }
 
     /// Enough came back that some part of it is likely to be complete by chance.
     pub fn largely_came_back(self) -> bool {
-        self.stayed * 4 <= self.held() && self.unchanged > self.explained
+        self.not_returned * 4 <= self.held() && self.unchanged > self.explained
     }
 }
 
@@ -64,7 +65,7 @@ impl Add for Tally {
 
     fn add(self, other: Self) -> Self {
         Self {
-            stayed: self.stayed + other.stayed,
+            not_returned: self.not_returned + other.not_returned,
             unchanged: self.unchanged + other.unchanged,
             explained: self.explained + other.explained,
             joined: self.joined + other.joined,
@@ -94,7 +95,25 @@ impl Seen {
     }
 }
 
-/// An unchanged row that dvdelta's own reads do not account for.
-pub fn is_suspect(tracker: &Tracker, verdict: &Verdict<'_>) -> bool {
-    verdict.kind(&tracker.compared) == Kind::Unchanged && !verdict.already_read
+/// The columns in which a difference is reason enough for a row to come back.
+pub struct WriteSigns(ColumnSet);
+
+impl WriteSigns {
+    pub fn of(tracker: &Tracker) -> Self {
+        let mut signs = tracker.compared.clone();
+        for (position, column) in tracker.layout.columns.iter().enumerate() {
+            // A cascade moves the version too, and a formula drifts by itself.
+            let drifts = matches!(column.computed, Some(Computed::Calculated | Computed::Formula));
+            if column.logical_name != "versionnumber" && !drifts {
+                signs.set(position, true);
+            }
+        }
+        Self(signs)
+    }
+
+    /// Neither a write to the row nor dvdelta's own reads account for its return.
+    pub fn is_unexplained(&self, verdict: &Verdict<'_>) -> bool {
+        let was_written = verdict.differing.iter().zip(self.0.as_bytes()).any(|(differs, sign)| differs & sign != 0);
+        verdict.arrival == Arrival::Again && !was_written && !verdict.already_read
+    }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use uuid::Uuid;
 
-use super::survey::{Facts, PollMiss, survey};
+use super::row_facts::{PollMiss, RowFacts, row_facts};
 use crate::insight::Cascade;
 use crate::insight::messages::Timeline;
 use crate::model::{ColumnSet, Fetch, History, Kind, TrackerId, Verdict, Version};
@@ -16,12 +16,12 @@ pub struct Focus {
     /// `None` where the changes may be in any fetch.
     pub fetch: Option<u32>,
     pub(super) label: String,
-    pub(super) common: Common,
+    pub(super) criterion: Criterion,
 }
 
 /// What the changes have in common.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Common {
+pub enum Criterion {
     Kind(Kind),
     Difference(Kind, usize),
     /// Exactly these compared columns differ.
@@ -37,8 +37,10 @@ pub enum Common {
 
 /// One fetch or all of them, never the baseline.
 pub fn fetches_in(history: &History, fetch: Option<u32>) -> &[Fetch] {
-    let numbers = fetch.map_or(1..history.fetches.len(), |number| number.max(1) as usize..number as usize + 1);
-    history.fetches.get(numbers).unwrap_or_default()
+    match fetch {
+        None => history.fetches.get(1..).unwrap_or_default(),
+        Some(number) => history.fetch(number).filter(|fetch| fetch.number > 0).map_or(&[], std::slice::from_ref),
+    }
 }
 
 pub fn versions_in(fetches: &[Fetch]) -> Range<Version> {
@@ -72,29 +74,29 @@ impl Focus {
             }
             Ok::<_, SessionError>(versions)
         };
-        let by_facts = |timeline: Option<Timeline>, wanted: &dyn Fn(&Facts) -> bool| {
+        let by_facts = |timeline: Option<Timeline>, wanted: &dyn Fn(&RowFacts) -> bool| {
             let mut versions = VersionSet::default();
-            survey(session, history, fetches, timeline.as_ref(), |facts| {
+            row_facts(session, history, fetches, timeline.as_ref(), |facts| {
                 if wanted(&facts) {
                     versions.put(facts.version);
                 }
             })?;
             Ok(versions)
         };
-        match &self.common {
-            Common::Kind(kind) => by_verdict(&mut |_, verdict| kind_of(verdict) == *kind),
-            Common::Difference(kind, column) => {
+        match &self.criterion {
+            Criterion::Kind(kind) => by_verdict(&mut |_, verdict| kind_of(verdict) == *kind),
+            Criterion::Difference(kind, column) => {
                 by_verdict(&mut |_, verdict| kind_of(verdict) == *kind && verdict.differs_in(*column))
             }
-            Common::Differences(columns) => {
+            Criterion::Differences(columns) => {
                 let mut bytes = Vec::new();
                 by_verdict(&mut |_, verdict| {
                     compared_differences(verdict, &tracker.compared, &mut bytes);
                     bytes == columns.as_bytes()
                 })
             }
-            Common::Missed => by_verdict(&mut |fetch, verdict| verdict.is_missed(fetch.kind)),
-            Common::Cascade(cascade) => {
+            Criterion::Missed => by_verdict(&mut |fetch, verdict| verdict.is_missed(fetch.kind)),
+            Criterion::Cascade(cascade) => {
                 let (changes, mut versions) = (by_verdict(&mut |_, _| true)?, VersionSet::default());
                 session.for_each_row(
                     tracker.id,
@@ -109,15 +111,17 @@ impl Focus {
                 )?;
                 Ok(versions)
             }
-            Common::Row(version) => {
+            Criterion::Row(version) => {
                 let key = session.change(history, *version)?.key(&tracker.layout);
                 let changes = session.row_history(history, key)?.into_iter();
                 let listed = changes.filter(|change| change.listed && versions_in(fetches).contains(&change.version));
                 Ok(listed.map(|change| change.version).collect())
             }
-            Common::User(id) => by_facts(None, &|facts| facts.user.as_ref().is_some_and(|user| user.id == *id)),
-            Common::PollMiss(miss) => by_facts(None, &|facts| facts.poll_miss == Some(*miss)),
-            Common::NoMessage => by_facts(Timeline::load(session, history)?, &|facts| facts.has_message == Some(false)),
+            Criterion::User(id) => by_facts(None, &|facts| facts.user.as_ref().is_some_and(|user| user.id == *id)),
+            Criterion::PollMiss(miss) => by_facts(None, &|facts| facts.poll_miss == Some(*miss)),
+            Criterion::NoMessage => {
+                by_facts(Timeline::load(session, history)?, &|facts| facts.has_message == Some(false))
+            }
         }
     }
 }

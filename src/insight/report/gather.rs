@@ -7,15 +7,15 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use tokio_util::sync::CancellationToken;
 
-use super::focus::{Common, compared_differences, fetches_in, versions_in};
+use super::focus::{Criterion, compared_differences, fetches_in, versions_in};
 use super::returning::most_returned;
-use super::survey::{PollMiss, survey};
+use super::row_facts::{PollMiss, row_facts};
 use super::{
-    Because, ColumnName, ColumnNames, Entry, FetchShare, Focus, InFetch, Insights, Line, Messages, Modifier,
+    Because, ColumnName, ColumnNames, Counted, FetchShare, Focus, InFetch, Insights, Line, Messages, Modifier,
     ReturningRow, TOP, UnreturnedEvent,
 };
 use crate::insight::messages::Timeline;
-use crate::insight::{Cascade, cascades_of_each};
+use crate::insight::{Mask, ReturnedGroups, cascades_of_each};
 use crate::model::{ColumnSet, Counts, Fetch, History, Kind, text};
 use crate::session::{Result, Session};
 
@@ -44,61 +44,63 @@ impl Gathering<'_> {
         insights.counts += counts;
         insights.table_labels.insert(self.history.tracker.name.clone(), self.history.tracker.label());
         for kind in Kind::ALL.into_iter().filter(|kind| counts[*kind] > 0) {
-            insights.kind_lines.push(self.line(kind.word(), counts[kind], counts.total(), Some(Common::Kind(kind))));
+            insights.kind_lines.push(self.line(kind.word(), counts[kind], counts.total(), Some(Criterion::Kind(kind))));
         }
         if self.fetches().iter().any(|fetch| !fetch.whole) {
             insights.partial.push(self.history.tracker.name.clone());
         }
         self.add_columns(counts, insights)?;
         self.add_returning_rows(insights)?;
-        self.add_survey(counts, insights)
+        self.add_row_facts(counts, insights)
     }
 
     fn fetches(&self) -> &[Fetch] {
         fetches_in(self.history, self.fetch)
     }
 
-    fn line(self, label: &str, count: u64, of: u64, common: Option<Common>) -> Line {
+    fn line(self, label: &str, count: u64, of: u64, criterion: Option<Criterion>) -> Line {
         let tracker = &self.history.tracker;
-        let focus = common.map(|common| {
-            let label = match common {
-                Common::Difference(Kind::Unchanged, _) => format!("unchanged, but {label} differs"),
-                Common::Difference(..) => format!("{label} differs"),
-                Common::Differences(_) => format!("exactly {label}"),
-                Common::User(_) => format!("modified by {label}"),
-                Common::PollMiss(_) => format!("a poll would miss {label}"),
-                Common::Missed => "missed by the feed".to_owned(),
-                Common::Kind(kind) => kind.word().to_owned(),
+        let focus = criterion.map(|criterion| {
+            let label = match criterion {
+                Criterion::Difference(Kind::Unchanged, _) => format!("unchanged, but {label} differs"),
+                Criterion::Difference(..) => format!("{label} differs"),
+                Criterion::Differences(_) => format!("exactly {label}"),
+                Criterion::User(_) => format!("modified by {label}"),
+                Criterion::PollMiss(_) => format!("a poll would miss {label}"),
+                Criterion::Missed => "missed by the feed".to_owned(),
+                Criterion::Kind(kind) => kind.word().to_owned(),
                 _ => label.to_owned(),
             };
-            Focus { tracker: tracker.id, fetch: self.fetch, label, common }
+            Focus { tracker: tracker.id, fetch: self.fetch, label, criterion }
         });
         let label = if self.names_table { format!("{}: {label}", tracker.label()) } else { label.to_owned() };
         Line { label, count, of, focus }
     }
 
-    fn entry<T>(self, subject: T, line: Line) -> Entry<T> {
-        Entry { table: self.history.tracker.name.clone(), subject, changes: line.count, line }
+    fn entry<T>(self, subject: T, line: Line) -> Counted<T> {
+        Counted { table: self.history.tracker.name.clone(), subject, changes: line.count, line }
     }
 
-    fn add_fetch(self, fetch: &Fetch, cascades: Vec<Cascade>, insights: &mut Insights) {
+    fn add_fetch(self, fetch: &Fetch, groups: ReturnedGroups, insights: &mut Insights) {
         let Fetch { number, counts, fetched_at, .. } = *fetch;
         let percent_unchanged = counts.percent_unchanged();
         let share = FetchShare { fetch: number, fetched_at, unchanged: counts.unchanged, percent_unchanged };
-        let unchanged = (counts.unchanged > 0).then_some(Common::Kind(Kind::Unchanged));
+        let unchanged = (counts.unchanged > 0).then_some(Criterion::Kind(Kind::Unchanged));
         let line = self.line(&fetch.title(), counts.unchanged, counts.total(), unchanged);
-        insights.fetches.push(Entry { changes: counts.total(), ..self.entry(share, line) });
+        insights.fetches.push(Counted { changes: counts.total(), ..self.entry(share, line) });
         if fetch.missed > 0 {
-            let line = self.line(&fetch.title(), fetch.missed, counts.total(), Some(Common::Missed));
+            let line = self.line(&fetch.title(), fetch.missed, counts.total(), Some(Criterion::Missed));
             insights.missed_by_feed.push(self.entry(InFetch { fetch: number }, line));
         }
-        for cascade in cascades {
-            let (label, common) = (format!("{}, {}", fetch.title(), cascade.short()), Box::new(cascade.clone()));
+        insights.small_groups.extend(groups.small_groups);
+        for cascade in groups.cascades {
+            let (label, criterion) =
+                (format!("{}, {}", fetch.title(), cascade.short(&Mask::off())), Box::new(cascade.clone()));
             insights.cascade_lines.push(self.line(
                 &label,
                 cascade.returned,
                 cascade.total,
-                Some(Common::Cascade(common)),
+                Some(Criterion::Cascade(criterion)),
             ));
             insights.cascades.push(cascade);
         }
@@ -141,7 +143,8 @@ impl Gathering<'_> {
                 true => (Kind::Updated, &mut insights.columns),
                 false => (Kind::Unchanged, &mut insights.ignored_columns),
             };
-            let line = self.line(&column.display_name, count, counts[kind], Some(Common::Difference(kind, position)));
+            let line =
+                self.line(&column.display_name, count, counts[kind], Some(Criterion::Difference(kind, position)));
             let name = ColumnName { column: column.property.clone(), is_bookkeeping: column.is_bookkeeping() };
             list.push(self.entry(name, line));
         }
@@ -150,7 +153,7 @@ impl Gathering<'_> {
             let members = set.iter().filter_map(|position| columns.get(position)).collect_vec();
             let label = members.iter().map(|column| &column.display_name).join(" + ");
             let names = ColumnNames { columns: members.iter().map(|column| column.property.clone()).collect() };
-            let line = self.line(&label, count.0, counts.updated, Some(Common::Differences(set)));
+            let line = self.line(&label, count.0, counts.updated, Some(Criterion::Differences(set)));
             insights.column_sets.push(self.entry(names, line));
         }
         Ok(())
@@ -162,18 +165,18 @@ impl Gathering<'_> {
             let change = self.session.change(self.history, version)?;
             let name = change.name(&tracker.layout).map(String::from);
             let label = name.clone().unwrap_or_else(|| change.id.to_string());
-            let line = self.line(&label, returns.times.into(), last.number.into(), Some(Common::Row(version)));
+            let line = self.line(&label, returns.times.into(), last.number.into(), Some(Criterion::Row(version)));
             let row = ReturningRow { id: change.id, name, unchanged: returns.unchanged.into() };
             insights.returning_rows.push(self.entry(row, line));
         }
         Ok(())
     }
 
-    fn add_survey(self, counts: Counts, insights: &mut Insights) -> Result<()> {
+    fn add_row_facts(self, counts: Counts, insights: &mut Insights) -> Result<()> {
         let timeline = Timeline::load(self.session, self.history)?;
         let (mut users, mut misses) = (HashMap::default(), BTreeMap::<PollMiss, u64>::new());
         let (mut covered, mut without_message) = (0, 0);
-        survey(self.session, self.history, self.fetches(), timeline.as_ref(), |facts| {
+        row_facts(self.session, self.history, self.fetches(), timeline.as_ref(), |facts| {
             if let Some(user) = facts.user {
                 let count = users.get(&user.id).map_or(0, |(count, _)| *count);
                 users.insert(user.id, (count + 1, user));
@@ -185,11 +188,15 @@ impl Gathering<'_> {
             without_message += u64::from(facts.has_message == Some(false));
         })?;
         for (count, user) in users.into_values().k_smallest_by_key(TOP, |(count, user)| (Reverse(*count), user.id)) {
-            let line = self.line(&user.label(), count, counts.total(), Some(Common::User(user.id)));
+            let line = self.line(&user.label(), count, counts.total(), Some(Criterion::User(user.id)));
             insights.users.push(self.entry(Modifier { user: user.id, name: user.name }, line));
         }
+        let real_changes = counts.total() - counts.unchanged;
+        if self.history.tracker.layout.position("modifiedon").is_some() {
+            insights.pollable += real_changes;
+        }
         for (because, count) in misses {
-            let line = self.line(because.words(), count, counts.total(), Some(Common::PollMiss(because)));
+            let line = self.line(because.words(), count, real_changes, Some(Criterion::PollMiss(because)));
             insights.modifiedon_poll_would_miss.push(self.entry(Because { because }, line));
         }
         if let Some(timeline) = timeline {
@@ -201,11 +208,12 @@ impl Gathering<'_> {
     fn messages(self, timeline: &Timeline, without_message: u64, covered: u64) -> Result<Messages> {
         let History { tracker, fetches, .. } = self.history;
         let later = Session::select_fetch(self.history, self.fetch)?;
-        let earlier = &fetches[self.fetch.map_or(0, |number| number.saturating_sub(1)) as usize];
+        let earlier =
+            fetches.iter().rfind(|fetch| fetch.number < later.number && self.fetch.is_some()).unwrap_or(&fetches[0]);
         let found = timeline.unreturned(self.session, self.history, earlier, later)?;
         let (lost, all) = (found.writes.len() as u64, found.due + found.outside);
 
-        let no_message = (without_message > 0).then_some(Common::NoMessage);
+        let no_message = (without_message > 0).then_some(Criterion::NoMessage);
         let mut lines = vec![
             self.line("returned rows with no event", without_message, covered, no_message),
             self.line("events too early or too late to judge", found.outside, all, None),

@@ -3,7 +3,7 @@
 mod focus;
 mod gather;
 mod returning;
-mod survey;
+mod row_facts;
 mod words;
 
 use std::cmp::Reverse;
@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 pub use self::focus::Focus;
 pub use self::words::{Line, Section, Topic};
-use super::Cascade;
+use super::{Cascade, SmallGroups};
 use crate::model::{Counts, History};
 use crate::session::{Result, Session};
 
@@ -27,17 +27,18 @@ const TOP: usize = 10;
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Insights {
     pub counts: Counts,
-    fetches: Vec<Entry<FetchShare>>,
+    fetches: Vec<Counted<FetchShare>>,
     /// Differences in the compared columns of updated rows.
-    columns: Vec<Entry<ColumnName>>,
+    columns: Vec<Counted<ColumnName>>,
     /// Differences in the ignored columns of unchanged rows.
-    ignored_columns: Vec<Entry<ColumnName>>,
-    column_sets: Vec<Entry<ColumnNames>>,
+    ignored_columns: Vec<Counted<ColumnName>>,
+    column_sets: Vec<Counted<ColumnNames>>,
     pub cascades: Vec<Cascade>,
-    returning_rows: Vec<Entry<ReturningRow>>,
-    users: Vec<Entry<Modifier>>,
-    modifiedon_poll_would_miss: Vec<Entry<Because>>,
-    missed_by_feed: Vec<Entry<InFetch>>,
+    pub small_groups: Vec<SmallGroups>,
+    returning_rows: Vec<Counted<ReturningRow>>,
+    users: Vec<Counted<Modifier>>,
+    modifiedon_poll_would_miss: Vec<Counted<Because>>,
+    missed_by_feed: Vec<Counted<InFetch>>,
     /// Present for each table that has imported messages.
     messages: Vec<Messages>,
     /// Trackers whose snapshot was partial in some fetch, for which no cascade or missed row is claimed.
@@ -49,13 +50,16 @@ pub struct Insights {
     /// Unchanged rows in which only the columns that every write changes differ.
     #[serde(skip)]
     rewritten: u64,
+    /// Changes other than unchanged rows, in the tables that have a `modifiedon`.
+    #[serde(skip)]
+    pollable: u64,
     #[serde(skip)]
     kind_lines: Vec<Line>,
 }
 
 /// A number of one tracker's changes that have something in common.
 #[derive(Clone, Debug, Serialize)]
-struct Entry<T> {
+struct Counted<T> {
     table: String,
     #[serde(flatten)]
     subject: T,
@@ -104,7 +108,7 @@ struct Modifier {
 
 #[derive(Clone, Debug, Serialize)]
 struct Because {
-    because: survey::PollMiss,
+    because: row_facts::PollMiss,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -166,6 +170,6 @@ impl Insights {
     }
 }
 
-fn busiest_first<T>(entries: &mut [Entry<T>]) {
+fn busiest_first<T>(entries: &mut [Counted<T>]) {
     entries.sort_by_key(|entry| Reverse(entry.changes));
 }

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Entry, Focus, Insights, TOP};
+use super::{Counted, Focus, Insights, TOP};
+use crate::insight::{Mask, SmallGroups};
 use crate::model::text::{count, grouped};
 
 const CASCADES_IN_WORDS: usize = 5;
@@ -37,11 +38,11 @@ pub struct Line {
     pub focus: Option<Focus>,
 }
 
-fn lines<T>(entries: &[Entry<T>]) -> Vec<Line> {
+fn lines<T>(entries: &[Counted<T>]) -> Vec<Line> {
     entries.iter().map(|entry| entry.line.clone()).collect()
 }
 
-fn sum<T>(entries: &[Entry<T>]) -> u64 {
+fn sum<T>(entries: &[Counted<T>]) -> u64 {
     entries.iter().map(|entry| entry.changes).sum()
 }
 
@@ -94,12 +95,13 @@ impl Insights {
         let has_several_tables = !self.fetches.iter().map(|entry| &entry.table).all_equal();
         for cascade in self.cascades.iter().take(CASCADES_IN_WORDS) {
             let of = if has_several_tables { format!(" of {}", label(&cascade.table)) } else { String::new() };
-            findings.push(format!("Fetch {}{of}: {}", cascade.fetch, cascade.sentence()));
+            findings.push(format!("Fetch {}{of}: {}", cascade.fetch, cascade.sentence(&Mask::off())));
         }
+        findings.extend(self.small_groups.iter().take(CASCADES_IN_WORDS).map(SmallGroups::sentence));
         if let Some(more) = self.cascades.get(CASCADES_IN_WORDS..).filter(|more| !more.is_empty()) {
             findings.push(format!("{} came back together too.", count(more.len() as u64, "more group")));
         }
-        if let Some(Entry { line, .. }) = self.ignored_columns.iter().find(|entry| !entry.subject.is_bookkeeping) {
+        if let Some(Counted { line, .. }) = self.ignored_columns.iter().find(|entry| !entry.subject.is_bookkeeping) {
             let rows = count(line.of, "unchanged row");
             findings.push(format!("The ignored column {} differs in {} of {rows}.", line.label, grouped(line.count)));
         }
@@ -122,7 +124,7 @@ impl Insights {
         }
         let poll_misses = sum(&self.modifiedon_poll_would_miss);
         if poll_misses > 0 {
-            let changes = count(self.counts.total(), "change");
+            let changes = count(self.pollable, "real change");
             let which = self
                 .modifiedon_poll_would_miss
                 .iter()
@@ -132,11 +134,11 @@ impl Insights {
             findings
                 .push(format!("A modifiedon poll would have missed {} of {changes}: {which}.", grouped(poll_misses)));
         }
-        if let Some(Entry { line, subject, .. }) = self.returning_rows.first().filter(|entry| entry.changes > 2) {
+        if let Some(Counted { line, subject, .. }) = self.returning_rows.first().filter(|entry| entry.changes > 2) {
             let (fetches, unchanged) = (count(line.count, "fetch"), grouped(subject.unchanged));
             findings.push(format!("{} came back in {fetches}, unchanged in {unchanged} of them.", line.label));
         }
-        if let Some(Entry { line, .. }) = self.columns.first() {
+        if let Some(Counted { line, .. }) = self.columns.first() {
             let rows = count(line.of, "updated row");
             findings.push(format!("The busiest column ({}) differs in {} of {rows}.", line.label, grouped(line.count)));
         }

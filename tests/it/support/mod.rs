@@ -1,5 +1,6 @@
 //! What the integration tests share.
 
+pub mod made_up;
 mod rig;
 mod snapshot;
 mod tap;

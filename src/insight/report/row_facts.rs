@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use crate::insight::messages::{Span, Timeline, Trace};
 use crate::insight::stamps::Stamps;
-use crate::model::{Arrival, Fetch, FetchKind, History, Stored, User, Verdict, Version};
+use crate::model::{Arrival, Fetch, FetchKind, History, Kind, Stored, User, Verdict, Version};
 use crate::session::{Result, Session, SessionError};
 
 /// How many rows are read under one lock.
@@ -33,7 +33,7 @@ impl PollMiss {
     }
 }
 
-pub struct Facts {
+pub struct RowFacts {
     pub version: Version,
     /// Only where the row shows that this change was their write.
     pub user: Option<User>,
@@ -43,18 +43,16 @@ pub struct Facts {
 }
 
 /// Visits every change of `fetches`, which must be consecutive.
-pub fn survey(
+pub fn row_facts(
     session: &Session,
     history: &History,
     fetches: &[Fetch],
     timeline: Option<&Timeline>,
-    mut visit: impl FnMut(Facts),
+    mut visit: impl FnMut(RowFacts),
 ) -> Result<()> {
     let Some(first) = fetches.iter().find(|fetch| fetch.counts.total() > 0) else { return Ok(()) };
     let tracker = &history.tracker;
     let stamps = Stamps::of(&tracker.layout);
-    // Someone's link may leave out a `modifiedon` that the table has.
-    let knows_modifiedon = stamps.on.is_some() || history.fetches[0].kind != FetchKind::Token;
     let needs_rows = stamps.on.is_some() || stamps.by.is_some() || timeline.is_some();
     let mut newest = newest_before(session, history, first, stamps)?;
     let mut rows = session.rows(tracker.id)?;
@@ -71,9 +69,10 @@ pub fn survey(
             }
             let is_stamped = verdict.arrival != Arrival::Again || stamps.moved(|column| verdict.differs_in(column));
             let poll_miss = match time {
-                _ if fetch.kind == FetchKind::Poll || verdict.already_read => None,
+                _ if stamps.on.is_none() || fetch.kind == FetchKind::Poll || verdict.already_read => None,
+                _ if verdict.kind(&tracker.compared) == Kind::Unchanged => None,
                 _ if !verdict.arrival.is_row() => Some(PollMiss::Deleted),
-                None => knows_modifiedon.then_some(PollMiss::NoModifiedon),
+                None => Some(PollMiss::NoModifiedon),
                 Some(_) => (time <= known_before).then_some(PollMiss::NotNewer),
             };
             let has_message = timeline.filter(|_| !verdict.already_read).and_then(|timeline| {
@@ -85,7 +84,7 @@ pub fn survey(
                 timeline.has_message(Uuid::try_parse(stored?.id()).ok()?, span?, trace)
             });
             let user = row.filter(|_| is_stamped).and_then(|row| stamps.user(row));
-            visit(Facts { version: verdict.version, user, poll_miss, has_message });
+            visit(RowFacts { version: verdict.version, user, poll_miss, has_message });
             Ok::<_, SessionError>(())
         };
         for mut chunk in &session.verdicts(tracker, fetch)?.iter().chunks(CHUNK) {

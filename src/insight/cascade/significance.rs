@@ -5,17 +5,21 @@ use std::f64::consts::TAU;
 /// The logarithm of the hypergeometric tail: the probability that at least `hits` of a `group` are marked, when
 /// `marked` of all `rows` are, at random. It is 0, for certainty, unless `hits` is more than expected.
 pub fn ln_tail(rows: u64, marked: u64, group: u64, hits: u64) -> f64 {
-    let (rows, marked) = (rows.max(group), marked.max(hits));
+    let rows = rows.max(group);
+    let marked = marked.max(hits);
     let [rows, marked, group, hits] = [rows, marked.min(rows), group, hits].map(|count| count as f64);
     if hits * rows <= group * marked {
         return 0.0;
     }
     let first = ln_choose(marked, hits) + ln_choose(rows - marked, group - hits) - ln_choose(rows, group);
     // Past the mean the terms only shrink, so they are summed relative to the first.
-    let (mut sum, mut term, mut at) = (1.0, 1.0, hits);
+    let mut sum = 1.0;
+    let mut term = 1.0;
+    let mut at = hits;
     while at < group.min(marked) && term > 1e-9 {
         term *= (marked - at) * (group - at) / ((at + 1.0) * (rows - marked - group + at + 1.0));
-        (sum, at) = (sum + term, at + 1.0);
+        sum += term;
+        at += 1.0;
     }
     first + f64::ln(sum)
 }

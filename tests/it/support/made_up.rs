@@ -27,6 +27,8 @@ pub enum Spread {
     Unique,
     /// Each value of that column splits into this many.
     Within(usize, u32),
+    /// This many consecutive rows share each value, as the lines of an order do.
+    Runs(u32),
     /// That column's values under another name.
     Copy(usize),
 }
@@ -57,6 +59,7 @@ impl MadeUp {
                     Spread::Even(values) => dice.u32(..values),
                     Spread::Skewed(values) => (dice.f64().powi(3) * f64::from(values)) as u32,
                     Spread::Unique => number,
+                    Spread::Runs(length) => number / length,
                     Spread::Within(column, parts) => row[column] * parts + dice.u32(..parts),
                     Spread::Copy(column) => row[column],
                 });
@@ -91,7 +94,8 @@ impl MadeUp {
                 self.rows[row][EDITED] += u32::from(updated) * self.rows.len() as u32;
                 let tokens = self.rows[row].iter().map(|value| format!("\"{}\"", value_text(*value))).collect_vec();
                 let cells = tokens.iter().map(|token| Cell { value: Value::from_json(token), ..Cell::default() });
-                let (key, mut batch) = (RowKey::new(Uuid::from_u128(row as u128 + 1), None), Batch::default());
+                let key = RowKey::new(Uuid::from_u128(row as u128 + 1), None);
+                let mut batch = Batch::default();
                 batch.push_row(key, Value::default(), cells);
 
                 let previous = self.newest[row].replace(page.next_version());

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use tokio_util::sync::CancellationToken;
 
-use super::census::{Census, Group};
+use super::candidates::{CandidateGroups, Group};
 use super::keys::{KeyReader, key_within};
 use super::tally::Seen;
 use crate::model::{Fetch, Tracker, Version};
@@ -30,7 +30,7 @@ pub struct Watched {
 
 pub struct Pass<'a> {
     tracker: &'a Tracker,
-    fetches: Vec<(&'a Fetch, &'a Census)>,
+    fetches: Vec<(&'a Fetch, &'a CandidateGroups)>,
     /// For each version, how many of the fetches ended before its row was replaced or deleted.
     outlived: Vec<u8>,
 }
@@ -40,10 +40,11 @@ impl<'a> Pass<'a> {
     pub fn plan(
         session: &Session,
         tracker: &'a Tracker,
-        fetches: Vec<(&'a Fetch, &'a Census)>,
+        fetches: Vec<(&'a Fetch, &'a CandidateGroups)>,
     ) -> Result<Option<Self>> {
-        let is_open = |census: &Census| census.groups.iter().any(|group| group.seen.tally.largely_came_back());
-        let Some((last, _)) = fetches.iter().rfind(|(_, census)| is_open(census)) else { return Ok(None) };
+        let is_open =
+            |candidates: &CandidateGroups| candidates.groups.iter().any(|group| group.seen.tally.largely_came_back());
+        let Some((last, _)) = fetches.iter().rfind(|(_, candidates)| is_open(candidates)) else { return Ok(None) };
         let mut outlived = vec![0; Version::FIRST.index()];
         session.for_each_verdict(tracker, &(Version::FIRST..last.versions.end), |verdict| {
             if let Some(previous) = verdict.previous {
@@ -68,16 +69,17 @@ impl<'a> Pass<'a> {
         versions: Range<Version>,
         cancel: &CancellationToken,
     ) -> Result<Vec<Watched>> {
-        let watch = |(fetch, (_, census)): (usize, &(_, &Census))| {
-            (0..census.groups.len()).map(move |group| Watched { fetch, group, seen: Seen::default() })
+        let watch = |(fetch, (_, candidates)): (usize, &(_, &CandidateGroups))| {
+            (0..candidates.groups.len()).map(move |group| Watched { fetch, group, seen: Seen::default() })
         };
         let mut open = self.fetches.iter().enumerate().flat_map(watch).collect_vec();
-        let (mut keys, mut closed) = (KeyReader::new(&self.tracker.layout), Vec::new());
+        let mut keys = KeyReader::new(&self.tracker.layout);
+        let mut closed = Vec::new();
         for start in (versions.start.0..versions.end.0).step_by(STRIDE as usize) {
             if cancel.is_cancelled() {
                 return Err(SessionError::Cancelled);
             }
-            closed.extend(self.take_hopeless(&mut open).filter(|watched| watched.seen.tally.stayed > 0));
+            closed.extend(self.take_hopeless(&mut open).filter(|watched| watched.seen.tally.not_returned > 0));
             if open.is_empty() {
                 break;
             }
@@ -94,7 +96,7 @@ impl<'a> Pass<'a> {
     }
 
     /// The fetches that could have returned the row at `version`, and did not.
-    fn stayed_through(&self, version: Version) -> Range<usize> {
+    fn passed_over_by(&self, version: Version) -> Range<usize> {
         let before = self.fetches.partition_point(|(fetch, _)| fetch.versions.start <= version);
         before..self.outlived[version.index()].into()
     }
@@ -120,13 +122,14 @@ impl<'a> Pass<'a> {
         for watched in open {
             by_key.entry(self.group(watched).key).or_default().push(watched);
         }
-        let wanted = |version| !self.stayed_through(version).is_empty();
+        let wanted = |version| !self.passed_over_by(version).is_empty();
         session.for_each_row(self.tracker.id, versions, wanted, |version, row| {
-            let (fetches, (keys, company)) = (self.stayed_through(version), keys.read(row));
+            let fetches = self.passed_over_by(version);
+            let (keys, company) = keys.read(row);
             let within = keys.iter().filter_map(|(_, key)| Some(key_within(*key, company?)));
             for key in keys.iter().map(|(_, key)| *key).chain(within) {
                 for watched in by_key.get_mut(&key).into_iter().flatten().filter(|it| fetches.contains(&it.fetch)) {
-                    watched.seen.in_company(company).stayed += 1;
+                    watched.seen.in_company(company).not_returned += 1;
                 }
             }
             Ok::<_, SessionError>(())

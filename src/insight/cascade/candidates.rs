@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::keys::{KeyReader, key_within};
-use super::tally::{Seen, is_suspect};
+use super::tally::{Seen, WriteSigns};
 use crate::model::{Tracker, Version};
 use crate::session::{Result, Session, SessionError, Verdicts};
 
@@ -20,7 +20,7 @@ pub struct Group {
     pub column: usize,
     pub is_within_company: bool,
     pub seen: Seen,
-    /// Indexes into [`Census::sample`].
+    /// Indexes into [`CandidateGroups::sample`].
     pub sampled: Vec<u32>,
 }
 
@@ -33,7 +33,7 @@ struct Sighting {
     row: u32,
 }
 
-pub struct Census {
+pub struct CandidateGroups {
     pub groups: Vec<Group>,
     pub sample: Vec<Version>,
     /// How many ways there are to split the table into groups.
@@ -43,7 +43,7 @@ pub struct Census {
     pub keys: KeyReader,
 }
 
-impl Census {
+impl CandidateGroups {
     pub fn group_of(&self, key: u64) -> Option<usize> {
         self.by_key.get(&key).copied()
     }
@@ -59,20 +59,25 @@ impl Census {
         helper: &mut Session,
         tracker: &Tracker,
         verdicts: &Verdicts,
-        suspects: u64,
+        unexplained: u64,
         least_share: f64,
     ) -> Result<Self> {
-        let (mut keys, company_column) = (KeyReader::new(&tracker.layout), tracker.layout.company_column());
+        let mut keys = KeyReader::new(&tracker.layout);
+        let company_column = tracker.layout.company_column();
         let size = SAMPLED_VALUES / keys.column_count().max(1) as u64;
         let splits = keys.column_count() * if company_column.is_some() { 2 } else { 1 };
 
         // Seeded, so that a fetch always gets the same answer.
         let mut dice = fastrand::Rng::with_seed(0);
-        let drawn = verdicts.changes().filter(|verdict| is_suspect(tracker, verdict) && dice.u64(..suspects) < size);
+        let signs = WriteSigns::of(tracker);
+        let drawn =
+            verdicts.changes().filter(|verdict| signs.is_unexplained(verdict) && dice.u64(..unexplained) < size);
         let sample = drawn.map(|verdict| verdict.version).collect_vec();
-        let (middle, end) = (sample.len() / 2, sample.len());
-        let [earlier, later] = session.side_by_side(helper, [0..middle, middle..end], |session, half| {
-            let (mut rows, mut keys, mut sightings) = (session.rows(tracker.id)?, keys.clone(), Vec::new());
+        let middle = sample.len() / 2;
+        let [earlier, later] = session.side_by_side(helper, [0..middle, middle..sample.len()], |session, half| {
+            let mut rows = session.rows(tracker.id)?;
+            let mut keys = keys.clone();
+            let mut sightings = Vec::new();
             session.reading(|| {
                 for index in half {
                     let (keys, company) = keys.read(rows.row(sample[index])?);
@@ -86,9 +91,11 @@ impl Census {
         })?;
 
         let least = ((sample.len() as f64 * least_share) as usize).max(2);
-        let (mut groups, mut by_key) = (Vec::new(), HashMap::default());
+        let mut groups = Vec::new();
+        let mut by_key = HashMap::default();
+        let mut sightings = earlier.into_iter().merge(later).peekable();
         // Most values are seen once, so one buffer serves them all.
-        let (mut sightings, mut of_value) = (earlier.into_iter().merge(later).peekable(), Vec::new());
+        let mut of_value = Vec::new();
         while let Some(&Sighting { key, column, .. }) = sightings.peek() {
             of_value.clear();
             of_value.extend(sightings.peeking_take_while(|sighting| sighting.key == key));
