@@ -1,12 +1,13 @@
 //! Where dvdelta keeps its own files.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::atomic_file;
 use crate::problem::Problem;
 
 /// The config, data and cache folders. They may not exist yet.
@@ -41,11 +42,7 @@ impl Home {
 
     /// Replaces the file in one step, so that another dvdelta never reads half of it.
     pub fn save_json(path: &Path, content: &impl Serialize) -> io::Result<()> {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(content)?)?;
-        Ok(draft.persist(path).map(drop)?)
+        atomic_file::replace(path, &serde_json::to_vec(content)?)
     }
 
     pub fn within(folder: &Path) -> Self {

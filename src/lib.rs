@@ -1,5 +1,6 @@
 //! A terminal explorer for Microsoft Dataverse change tracking. `docs/architecture.md` maps the modules.
 
+mod atomic_file;
 pub mod auth;
 mod background;
 pub mod cli;

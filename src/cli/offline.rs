@@ -36,7 +36,9 @@ pub fn show(trackers: &Trackers, fetch: Option<u32>, output: &Output) -> Outcome
     found.into_iter().try_for_each(|(history, number)| {
         let part = Part::Changes { fetches: vec![number], kinds: output.only.kinds(), only: None };
         console::printed(printer.print(&session, &Source { history, part }))
-    })
+    })?;
+    printer.notices().iter().for_each(|notice| say(notice));
+    Ok(())
 }
 
 pub fn insights(trackers: &Trackers, fetch: Option<u32>, format: InsightsFormat) -> Outcome {

@@ -17,12 +17,13 @@ pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub struct Csv<W: Write> {
     writer: Writer<W>,
     record: ByteRecord,
+    guarded_cells: u64,
 }
 
 impl<W: Write> Csv<W> {
     pub fn new(out: W) -> Self {
         let writer = WriterBuilder::new().terminator(Terminator::CRLF).buffer_capacity(1 << 17).from_writer(out);
-        Self { writer, record: ByteRecord::new() }
+        Self { writer, record: ByteRecord::new(), guarded_cells: 0 }
     }
 
     /// Writes the header, unless `written` says that the output has it already.
@@ -34,8 +35,10 @@ impl<W: Write> Csv<W> {
         }
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        Ok(self.writer.flush()?)
+    /// Returns how many cells got a guard.
+    pub fn finish(mut self) -> Result<u64> {
+        self.writer.flush()?;
+        Ok(self.guarded_cells)
     }
 }
 
@@ -46,28 +49,44 @@ impl<W: Write> Grid for Csv<W> {
             match field {
                 Field::Number(number) => self.record.push_field(number.as_bytes()),
                 Field::Text(text) if text.is_empty() => self.record.push_field(b""),
-                Field::Text(text) => self.record.push_field(harmless(text).as_bytes()),
+                Field::Text(text) => {
+                    let text = without_controls(text);
+                    let guarded = guarded(&text);
+                    self.guarded_cells += u64::from(guarded.is_some());
+                    self.record.push_field(guarded.as_deref().unwrap_or(&text).as_bytes());
+                }
             }
         }
         Ok(self.writer.write_byte_record(&self.record)?)
     }
 }
 
-/// Text that is neither a formula in a spreadsheet nor an escape in a terminal.
-fn harmless(text: &str) -> Cow<'_, str> {
+/// What to tell the user about the guards, if there are any.
+pub fn guard_notice(cells: u64) -> Option<String> {
+    let reason = "so that a spreadsheet cannot run it as a formula. A .xlsx or .jsonl export has the text as it is.";
+    (cells > 0).then(|| format!("A ' was put into the text of {}, {reason}", text::count(cells, "cell")))
+}
+
+/// Text that is no escape in a terminal.
+fn without_controls(text: &str) -> Cow<'_, str> {
     // No early exit, so that this compiles to vector instructions. 0xc2 leads the C1 controls.
     let suspect = text.bytes().fold(false, |seen, byte| seen | (byte < 0x20) | (byte == 0x7f) | (byte == 0xc2));
-    let text = if suspect { Cow::Owned(with_controls_marked(text)) } else { Cow::Borrowed(text) };
-    let is_formula = text.starts_with(['\t', '\r', '\n']) || starts_formula(&text);
+    if suspect { Cow::Owned(with_controls_marked(text)) } else { Cow::Borrowed(text) }
+}
+
+/// The text with a `'` wherever a spreadsheet could start a formula. `None` where it needs none.
+fn guarded(text: &str) -> Option<String> {
+    let is_formula = text.starts_with(['\t', '\r', '\n']) || starts_formula(text);
     // Where the list separator is a semicolon, Excel ignores the quotes and starts a cell after each of these.
     let cuts = memchr::memchr2_iter(b';', b'\n', text.as_bytes()).map(|at| at + 1);
     let mut guards =
         is_formula.then_some(0).into_iter().chain(cuts.filter(|at| starts_formula(&text[*at..]))).peekable();
-    if guards.peek().is_none() {
-        return text;
+    // Without a letter there is no function or reference to run, and phone numbers stay as they are.
+    if guards.peek().is_none() || text.bytes().all(|byte| byte.is_ascii_digit() || b" +-()./".contains(&byte)) {
+        return None;
     }
     let bounds = std::iter::once(0).chain(guards).chain([text.len()]);
-    bounds.tuple_windows().map(|(start, end)| &text[start..end]).join("'").into()
+    Some(bounds.tuple_windows().map(|(start, end)| &text[start..end]).join("'"))
 }
 
 fn starts_formula(text: &str) -> bool {
@@ -101,14 +120,17 @@ mod tests {
         for (text, written) in [
             ("=1+1", "'=1+1"),
             ("  @SUM(A1)", "'  @SUM(A1)"),
-            ("+46 8 555", "'+46 8 555"),
+            ("+1 (425) 555-0100/01", "+1 (425) 555-0100/01"),
+            ("-", "-"),
+            ("+46 8 555 x12", "'+46 8 555 x12"),
             ("a;=1;b\n\"@x", "a;'=1;b\n'\"@x"),
             ("\tx", "'\tx"),
             ("\r=1", "<CR>=1"),
             ("a=b\r\nc\u{a0}£", "a=b\r\nc\u{a0}£"),
             ("\u{1b}[2J\u{9b}", "<ESC>[2J<U+009B>"),
         ] {
-            assert_eq!(harmless(text), written);
+            let text = without_controls(text);
+            assert_eq!(guarded(&text).as_deref().unwrap_or(&text), written);
         }
     }
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::csv::BYTE_ORDER_MARK;
 use super::write_behind::write_behind;
 use super::{ExportError, ExportProgress, OutputFormat, Printer, Result, Source, report, wording, xlsx};
+use crate::atomic_file::Draft;
 use crate::session::{Session, SessionError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +22,12 @@ impl Format {
     pub const ALL: [Self; 4] = [Self::Csv, Self::Xlsx, Self::Jsonl, Self::Html];
 
     pub fn extension(self) -> &'static str {
-        ["csv", "xlsx", "jsonl", "html"][self as usize]
+        match self {
+            Self::Csv => "csv",
+            Self::Xlsx => "xlsx",
+            Self::Jsonl => "jsonl",
+            Self::Html => "html",
+        }
     }
 
     pub fn from_path(path: &Path) -> Result<Self> {
@@ -65,33 +71,34 @@ pub fn to_file(
     if format == Format::Csv && sources.len() > 1 && sources.iter().any(|source| source.part.is_snapshot()) {
         return Err(ExportError::MixedColumns);
     }
-    check_target(path, options.overwrite)?;
+    write_whole(path, options.overwrite, progress, |out, folder| match format {
+        Format::Csv => {
+            out.write_all(BYTE_ORDER_MARK.as_bytes())?;
+            write_listing(session, sources, OutputFormat::Csv, out, progress)
+        }
+        Format::Jsonl => write_listing(session, sources, OutputFormat::Jsonl, out, progress),
+        Format::Xlsx => xlsx::write(session, sources, out, folder, progress),
+        Format::Html => report::write(session, sources, out, options.without_data, progress),
+    })
+}
 
+/// Gives `fill` a draft and its folder, and puts the draft in place if all went well.
+pub(super) fn write_whole(
+    path: &Path,
+    overwrite: bool,
+    progress: &ExportProgress,
+    fill: impl FnOnce(&mut BufWriter<File>, &Path) -> Result<Exported>,
+) -> Result<Exported> {
+    check_target(path, overwrite)?;
     let write_and_place = || {
-        let target = std::path::absolute(path)?;
-        let folder = target.parent().unwrap_or(&target);
-        // The error would otherwise name the draft, which means nothing to the user.
-        let draft = tempfile::Builder::new().prefix(".dvdelta-").tempfile_in(folder);
-        let draft = draft.map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
-            kind => kind.into(),
-        })?;
-        let mut out = BufWriter::new(draft.as_file());
-        let exported = match format {
-            Format::Csv => {
-                out.write_all(BYTE_ORDER_MARK.as_bytes())?;
-                write_listing(session, sources, OutputFormat::Csv, &mut out, progress)?
-            }
-            Format::Jsonl => write_listing(session, sources, OutputFormat::Jsonl, &mut out, progress)?,
-            Format::Xlsx => xlsx::write(session, sources, &mut out, folder, progress)?,
-            Format::Html => report::write(session, sources, &mut out, options.without_data, progress)?,
-        };
+        let draft = Draft::beside(path)?;
+        let mut out = BufWriter::new(draft.open()?);
+        let exported = fill(&mut out, draft.folder())?;
         out.into_inner().map_err(io::IntoInnerError::into_error)?;
         progress.check()?;
         // Writing can take long enough for something else to have taken the name.
-        check_target(path, options.overwrite)?;
-        let placed = if options.overwrite { draft.persist(&target) } else { draft.persist_noclobber(&target) };
-        placed.map_err(|failure| failure.error)?;
+        check_target(path, overwrite)?;
+        draft.place(overwrite)?;
         Ok(exported)
     };
     write_and_place().map_err(|error| match error {
@@ -104,15 +111,15 @@ fn write_listing(
     session: &Session,
     sources: &[Source],
     listing: OutputFormat,
-    out: &mut BufWriter<&File>,
+    out: &mut BufWriter<File>,
     progress: &ExportProgress,
 ) -> Result<Exported> {
-    let rows = write_behind(out, |out| {
+    write_behind(out, |out| {
         let mut printer = Printer::new(listing, out, false);
         printer.mixes_trackers = sources.len() > 1;
-        sources.iter().map(|source| printer.write(session, source, progress)).sum()
-    })?;
-    Ok(Exported { rows, notices: sources.iter().filter_map(wording::caution).collect() })
+        let rows = sources.iter().map(|source| printer.write(session, source, progress)).sum::<Result<u64>>()?;
+        Ok(Exported { rows, notices: sources.iter().filter_map(wording::caution).chain(printer.notices()).collect() })
+    })
 }
 
 fn check_target(path: &Path, overwrite: bool) -> Result<()> {

@@ -37,7 +37,7 @@ impl<W: Write> JsonLines<W> {
     }
 
     fn end_line(&mut self) -> Result<()> {
-        self.line.keep_to_one_line();
+        self.line.make_printable();
         self.line.raw("\n");
         self.out.write_all(&self.line.0)?;
         self.line.0.clear();
@@ -175,27 +175,34 @@ impl Line {
         self.raw("}")
     }
 
-    /// Respells, without changing any value, what would end the line early or what a terminal would obey.
-    fn keep_to_one_line(&mut self) {
-        // JSON allows these only between tokens, where an object value may have them.
+    /// Respells, without changing any value, what would end the line early and what is not ASCII. PowerShell reads
+    /// a pipe in the console's code page, and a terminal would obey some of those characters.
+    fn make_printable(&mut self) {
+        // JSON allows line breaks only between tokens, where an object value may have them.
         if let Some(at) = memchr::memchr2(b'\n', b'\r', &self.0) {
             let rest = self.0[at..].iter_mut();
             rest.filter(|byte| matches!(byte, b'\n' | b'\r')).for_each(|byte| *byte = b' ');
         }
-        // JSON allows C1 controls and Unicode's line separators only within strings.
-        let is_unsafe = |at: usize| matches!(self.0[at..], [0xc2, 0x80..=0x9f, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..]);
-        if memchr::memchr2_iter(0xc2, 0xe2, &self.0).any(is_unsafe) {
-            for character in String::from_utf8_lossy(&std::mem::take(&mut self.0)).chars() {
-                match character {
-                    '\u{80}'..='\u{9f}' | '\u{2028}' | '\u{2029}' => self.raw(&format!("\\u{:04x}", character as u32)),
-                    _ => self.raw(character.encode_utf8(&mut [0; 4])),
-                };
-            }
+        if self.0.is_ascii() {
+            return;
         }
+        let line = std::mem::take(&mut self.0);
+        let line = String::from_utf8_lossy(&line);
+        let mut rest = &*line;
+        self.0.reserve(2 * rest.len());
+        while let Some(at) = rest.bytes().position(|byte| !byte.is_ascii()) {
+            self.raw(&rest[..at]);
+            let mut characters = rest[at..].chars();
+            for unit in characters.next().unwrap_or_default().encode_utf16(&mut [0; 2]) {
+                write!(self.0, "\\u{unit:04x}").expect("memory can be written to");
+            }
+            rest = characters.as_str();
+        }
+        self.raw(rest);
     }
 
     fn into_text(mut self) -> String {
-        self.keep_to_one_line();
+        self.make_printable();
         String::from_utf8_lossy(&self.0).into_owned()
     }
 }
@@ -205,10 +212,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_value_spread_over_lines_keeps_its_meaning_on_one() {
-        let sent = "{\r\n \"a\": [1,\n2], \"b\": \"\u{9b}2J \u{2028} £5 €\"\n}";
+    fn a_value_spread_over_lines_keeps_its_meaning_on_one_of_ascii() {
+        let sent = "{\r\n \"a\": [1,\n2], \"b\": \"\u{9b}2J \u{2028} £5 € 😀\"\n}";
         let line = Line(sent.into()).into_text();
-        assert!(!line.contains(['\n', '\r', '\u{9b}', '\u{2028}']), "{line:?}");
+        assert!(line.is_ascii() && !line.contains(['\n', '\r']), "{line:?}");
         assert_eq!(line.parse::<serde_json::Value>().unwrap(), sent.parse::<serde_json::Value>().unwrap());
     }
 }

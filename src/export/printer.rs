@@ -37,12 +37,26 @@ pub struct Printer<W: Write> {
     pub(super) mixes_trackers: bool,
     csv_header: Option<Vec<String>>,
     cautions: HashSet<String>,
+    guarded_cells: u64,
 }
 
 impl<W: Write> Printer<W> {
     /// `out` gets many small writes, so it should buffer them.
     pub fn new(listing: OutputFormat, out: W, colour: bool) -> Self {
-        Self { listing, out, colour, mixes_trackers: false, csv_header: None, cautions: HashSet::new() }
+        Self {
+            listing,
+            out,
+            colour,
+            mixes_trackers: false,
+            csv_header: None,
+            cautions: HashSet::new(),
+            guarded_cells: 0,
+        }
+    }
+
+    /// Takes the sentences on what was printed in another way than expected since the last call.
+    pub fn notices(&mut self) -> Vec<String> {
+        super::csv::guard_notice(std::mem::take(&mut self.guarded_cells)).into_iter().collect()
     }
 
     /// Prints and flushes. Over many calls, a CSV header and a caution each appear once.
@@ -64,7 +78,8 @@ impl<W: Write> Printer<W> {
                 let mut csv = Csv::new(out);
                 csv.start(grid::header(source), &mut self.csv_header)?;
                 let rows = walk(session, source, progress, &mut Lines::new(&mut csv))?;
-                csv.finish().map(|()| rows)
+                self.guarded_cells += csv.finish()?;
+                Ok(rows)
             }
             OutputFormat::Text | OutputFormat::Summary => {
                 let mut text = Text { out, colour: self.colour, rows: self.listing == OutputFormat::Text };
@@ -101,7 +116,7 @@ impl<W: Write> Printer<W> {
                     };
                     csv.line(None, &row.iter().map(field).collect_vec())?;
                 }
-                csv.finish()?;
+                self.guarded_cells += csv.finish()?;
             }
             OutputFormat::Text => {
                 let shown = |row: Vec<Value>| row.iter().map(|value| text::visible(&plain(value)).into()).collect();

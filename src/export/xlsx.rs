@@ -1,5 +1,6 @@
 //! An Excel workbook: a summary sheet, then the lines, on as many sheets as they need.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -17,6 +18,11 @@ const CELL_LENGTH: usize = 32_767;
 const CUT_MARK: &str = "… [cut]";
 /// Excel keeps no more than this, and `f64` gives any such number back digit for digit.
 const EXACT_DIGITS: usize = 15;
+/// Excel's limit for a number format.
+const MAX_DECIMALS: usize = 30;
+/// The most that a cell's tags take in a sheet's XML, and that escaping makes of one byte of its text.
+const MAX_CELL_OVERHEAD: u64 = 100;
+const MAX_ESCAPED_BYTE: u64 = 7;
 const SUMMARY: &str = "Summary";
 const SUMMARY_HEADER: [&str; 11] = [
     "table",
@@ -53,9 +59,7 @@ pub fn write(
     }
     let notices = book.notices();
     book.summarise(session, sources, &notices)?;
-    let saved = book.workbook.save_to_writer(Interruptible { out, progress, interrupted: false });
-    progress.check()?;
-    saved?;
+    book.save(out, progress)?;
     Ok(Exported { rows, notices })
 }
 
@@ -67,8 +71,9 @@ struct Book {
     title: String,
     header: Vec<String>,
     next_row: u32,
-    /// For each kind, and then for a line without one.
-    styles: [Style; 6],
+    styles: HashMap<Option<Kind>, Style, foldhash::fast::RandomState>,
+    /// No fewer than the bytes of XML so far.
+    size_bound: u64,
     further_sheets: u64,
     cut_cells: u64,
     long_numbers: u64,
@@ -76,16 +81,35 @@ struct Book {
 
 struct Style {
     text: Format,
-    /// Excel's general format shows a long whole number as 1.2E+11.
-    whole: Format,
-    fraction: Format,
+    /// By the number of decimals. Excel's general format rounds to 11 characters, as in 1.2E+11.
+    numbers: Vec<Format>,
 }
 
 impl Style {
     fn new(fill: Option<u32>) -> Self {
         let plain = fill.map_or(Format::new(), |rgb| Format::new().set_background_color(Color::RGB(rgb)));
+        let fixed = |decimals| plain.clone().set_num_format(format!("{:.decimals$}", 0.0));
+        let numbers = (0..=MAX_DECIMALS).map(fixed).chain([plain.clone()]).collect();
         // The text format keeps a value from turning into a formula when someone edits its cell.
-        Self { text: plain.clone().set_num_format("@"), whole: plain.clone().set_num_format("0"), fraction: plain }
+        Self { text: plain.set_num_format("@"), numbers }
+    }
+
+    fn for_number(&self, number: f64) -> &Format {
+        let decimals = match number.fract() == 0.0 {
+            true => 0,
+            false => number.to_string().split_once('.').map_or(0, |(_, fraction)| fraction.len()),
+        };
+        &self.numbers[decimals.min(MAX_DECIMALS + 1)]
+    }
+}
+
+fn fill_of(kind: Kind) -> u32 {
+    match kind {
+        Kind::Created => 0xE2F3E4,
+        Kind::Updated => 0xFFF4CE,
+        Kind::Deleted => 0xFBE0DF,
+        Kind::Unchanged => 0xF3E0F5,
+        Kind::Returned => 0xDDF1F6,
     }
 }
 
@@ -101,8 +125,8 @@ impl Book {
             title: String::new(),
             header: Vec::new(),
             next_row: 0,
-            styles: [Some(0xE2F3E4), Some(0xFFF4CE), Some(0xFBE0DF), Some(0xF3E0F5), Some(0xDDF1F6), None]
-                .map(Style::new),
+            styles: HashMap::default(),
+            size_bound: 0,
             further_sheets: 0,
             cut_cells: 0,
             long_numbers: 0,
@@ -117,7 +141,8 @@ impl Book {
     }
 
     fn add_sheet(&mut self) -> Result<()> {
-        let (mut name, mut number) = (self.title.clone(), 1);
+        let mut name = self.title.clone();
+        let mut number = 1;
         // Excel keeps "History" for itself.
         while self.names.iter().map(String::as_str).chain(["History"]).any(|taken| taken.eq_ignore_ascii_case(&name)) {
             number += 1;
@@ -134,14 +159,15 @@ impl Book {
 
     fn write_fields(&mut self, sheet: usize, row: u32, kind: Option<Kind>, fields: &[Field<'_>]) -> Result<()> {
         let sheet = self.workbook.worksheet_from_index(sheet)?;
-        let style = &self.styles[kind.map_or(Kind::ALL.len(), |kind| kind as usize)];
+        let style = self.styles.entry(kind).or_insert_with(|| Style::new(kind.map(fill_of)));
         for (column, field) in (0..).zip(fields) {
+            let (Field::Text(content) | Field::Number(content)) = field;
+            self.size_bound += MAX_CELL_OVERHEAD + MAX_ESCAPED_BYTE * content.len() as u64;
             let text = match field {
                 Field::Text(text) => text,
                 Field::Number(digits) => {
                     if let Some(number) = exactly(digits) {
-                        let format = if number.fract() == 0.0 { &style.whole } else { &style.fraction };
-                        sheet.write_number_with_format(row, column, number, format)?;
+                        sheet.write_number_with_format(row, column, number, style.for_number(number))?;
                         continue;
                     }
                     self.long_numbers += 1;
@@ -153,6 +179,14 @@ impl Book {
             sheet.write_string_with_format(row, column, cut.unwrap_or_else(|| text.to_string()), &style.text)?;
         }
         Ok(())
+    }
+
+    fn save(mut self, out: impl Write + Send, progress: &ExportProgress) -> Result<()> {
+        // A sheet past 4 GB needs ZIP64, which some programs other than Excel cannot open.
+        self.workbook.use_zip_large_file(self.size_bound > u64::from(u32::MAX));
+        let saved = self.workbook.save_to_writer(Interruptible { out, progress, interrupted: false });
+        progress.check()?;
+        Ok(saved?)
     }
 
     fn notices(&self) -> Vec<String> {
@@ -305,9 +339,36 @@ mod tests {
         book.workbook.save_to_writer(io::sink()).unwrap();
     }
 
+    fn packed(book: Book) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        book.save(&mut bytes, &ExportProgress::default()).unwrap();
+        bytes
+    }
+
+    #[test]
+    fn each_number_shows_its_own_decimals() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut book = Book::new(folder.path(), 3).unwrap();
+        book.start("a", vec!["a".to_owned()]).unwrap();
+        book.line(None, &["812400000.7310", "1.5E-6"].map(|digits| Field::Number(digits.into()))).unwrap();
+        let mut archive = zip::ZipArchive::new(io::Cursor::new(packed(book))).unwrap();
+        let styles = io::read_to_string(archive.by_name("xl/styles.xml").unwrap()).unwrap();
+        assert!(styles.contains(r#""0.000""#) && styles.contains(r#""0.0000000""#), "{styles}");
+    }
+
+    #[test]
+    fn zip64_is_used_only_where_a_sheet_may_need_it() {
+        let folder = tempfile::tempdir().unwrap();
+        for (size_bound, version_needed) in [(0, 20), (5 << 30, 45)] {
+            let book = Book { size_bound, ..Book::new(folder.path(), 3).unwrap() };
+            assert_eq!(packed(book)[4], version_needed);
+        }
+    }
+
     #[test]
     fn a_cancel_ends_the_packing() {
-        let (folder, progress) = (tempfile::tempdir().unwrap(), ExportProgress::default());
+        let folder = tempfile::tempdir().unwrap();
+        let progress = ExportProgress::default();
         let mut book = Book::new(folder.path(), 3).unwrap();
         progress.cancel.cancel();
         let out = Interruptible { out: io::sink(), progress: &progress, interrupted: false };

@@ -8,10 +8,10 @@ use std::{fs, io};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
-use tempfile::TempPath;
 
 use super::encoding::{Json, catalogue_checksum, json_column, seal_catalogue};
 use super::{Result, SessionError};
+use crate::atomic_file::{self, Draft};
 use crate::auth::Environment;
 
 pub const EXTENSION: &str = "dvdelta";
@@ -208,24 +208,18 @@ fn write_whole(target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<
     if !Session::is_vacant(target) {
         return Err(SessionError::Exists(target.to_owned()));
     }
-    let draft = || -> io::Result<TempPath> {
-        let target = std::path::absolute(target)?;
-        let folder = target.parent().unwrap_or(&target);
-        fs::create_dir_all(folder)?;
-        Ok(tempfile::Builder::new().prefix(".dvdelta-").tempfile_in(folder)?.into_temp_path())
-    };
-    let draft = draft().map_err(SessionError::io(target))?;
+    let draft = fs::create_dir_all(atomic_file::folder_of(target)).and_then(|()| Draft::beside(target));
+    let draft = draft.map_err(SessionError::io(target))?;
     if cfg!(windows) {
-        keep_to_owner(&draft);
+        keep_to_owner(draft.path());
     }
-    fill(&draft)?;
+    fill(draft.path())?;
     // A log left by an earlier file of this name would be replayed into the new one.
     if !target.exists() {
         let _ = fs::remove_file(sidecar(target, "-wal"));
     }
     let reserved = fs::metadata(target).is_ok_and(|file| file.len() == 0);
-    let placed = if reserved { draft.persist(target) } else { draft.persist_noclobber(target) };
-    placed.map_err(|failure| SessionError::io(target)(failure.error))
+    draft.place(reserved).map_err(SessionError::io(target))
 }
 
 /// On Windows a new file takes its folder's permissions. Some volumes have none to set, so failure is no error.

@@ -334,3 +334,15 @@ fn records_print_in_every_listing() {
         assert_eq!(String::from_utf8(out).unwrap(), expected);
     }
 }
+
+#[tokio::test]
+async fn csv_keeps_phone_numbers_and_counts_its_guards() {
+    let rig = Rig::new();
+    let id = rig.service.id_of("account", "Birch Cycles");
+    rig.service.update("account", &id, &[("telephone1", r#""+44 (0)20 7946-0000""#), ("fax", r#""@home""#)]);
+    rig.baseline("account", &["fax", "telephone1"]).await;
+    let (path, exported) = export(&rig, &[snapshot(&rig, "account", 0)], "rows.csv", OVERWRITE).unwrap();
+    let lines = csv_lines(&fs::read_to_string(path).unwrap());
+    assert_eq!(with(&lines, "fax", "'@home")["telephone1"], "+44 (0)20 7946-0000");
+    assert!(exported.notices[0].contains("1 cell,"), "{:?}", exported.notices);
+}

@@ -1,0 +1,60 @@
+//! Writing a file so that it appears whole or not at all, even across a power cut.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+/// A temporary file that is to become `target`. It is readable by its owner only, and removed when dropped.
+pub struct Draft {
+    path: TempPath,
+    target: PathBuf,
+}
+
+impl Draft {
+    /// An empty file in the target's folder, since a rename cannot cross disks.
+    pub fn beside(target: &Path) -> io::Result<Self> {
+        let target = std::path::absolute(target)?;
+        let file = tempfile::Builder::new().prefix(".dvdelta-").tempfile_in(folder_of(&target));
+        // The library's error names the draft, which means nothing to the user.
+        let file = file.map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+            kind => kind.into(),
+        })?;
+        Ok(Self { path: file.into_temp_path(), target })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn folder(&self) -> &Path {
+        folder_of(&self.target)
+    }
+
+    pub fn open(&self) -> io::Result<File> {
+        File::options().write(true).open(self.path())
+    }
+
+    /// Waits until the content is on the disk, then gives it the target's name.
+    pub fn place(self, overwrite: bool) -> io::Result<()> {
+        self.open()?.sync_all()?;
+        let placed =
+            if overwrite { self.path.persist(&self.target) } else { self.path.persist_noclobber(&self.target) };
+        placed.map_err(|failure| failure.error)
+    }
+}
+
+/// Replaces a small file, making its folder if need be. A symbolic link stays a link.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
+    fs::create_dir_all(folder_of(&path))?;
+    let draft = Draft::beside(&path)?;
+    draft.open()?.write_all(bytes)?;
+    draft.place(true)
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
