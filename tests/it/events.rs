@@ -179,3 +179,65 @@ async fn rows_outside_the_time_of_the_messages_are_not_held_against_them() {
     assert_eq!(checked(&rig, None).1["messages"][0]["rows_without_event"], 0);
     assert!(reasons(&rig, "account", 1)[0].short.starts_with("written by"));
 }
+
+#[tokio::test]
+async fn a_message_is_the_same_inside_any_wrapping() {
+    let (rig, ids) = rig_with_writes().await;
+    let plain = message("Update", &ids[0], Timestamp::now());
+    let object: Value = plain.parse().unwrap();
+    let encoded = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, &plain);
+    assert_eq!(import(&rig, &plain).unwrap().added, 1);
+    for wrapped in [
+        json!(plain),
+        json!({"headers": {"Host": "a.invalid"}, "body": object}),
+        json!({"Body": plain}),
+        json!([{"ContentData": encoded, "ContentType": "application/json"}]),
+        json!({"statusCode": 200, "body": [{"ContentData": encoded}]}),
+        json!({"body": {"$content-type": "application/octet-stream", "$content": encoded}}),
+    ] {
+        assert_eq!(import(&rig, wrapped.to_string()).unwrap().repeated, 1, "{wrapped}");
+    }
+    assert!(matches!(import(&rig, r#"{"body": "hello"}"#), Err(EventError::NotAMessage { .. })));
+}
+
+#[tokio::test]
+async fn bulk_fno_and_unbound_messages_are_filed_under_their_rows() {
+    let (rig, ids) = rig_with_writes().await;
+    let nil = uuid::Uuid::nil().to_string();
+    let pairs = |object: Value| {
+        object.as_object().unwrap().iter().map(|(key, value)| json!({"key": key, "value": value})).collect_vec()
+    };
+    let row =
+        |id: &str| json!({"Id": id, "LogicalName": "account", "Attributes": pairs(json!({"fax": "7", "name": "A"}))});
+    let reference = |id: &str| json!({"Id": id, "LogicalName": "account"});
+    let send = |name: &str, table: &str, input: Value, output: Value| {
+        let mut context: Value = message(name, &nil, Timestamp::now()).parse().unwrap();
+        context["PrimaryEntityName"] = json!(table);
+        context["InputParameters"] = json!(pairs(input));
+        context["OutputParameters"] = json!(pairs(output));
+        assert_eq!(import(&rig, context.to_string()).unwrap(), Imported { files: 1, added: 1, ..Imported::default() });
+    };
+    send("UpdateMultiple", "account", json!({"Targets": {"Entities": [row(&ids[0]), row(&ids[1])]}}), json!({}));
+    send("CreateMultiple", "account", json!({"Targets": {"Entities": [row(&nil)]}}), json!({"Ids": [ids[2]]}));
+    send("DeleteMultiple", "account", json!({"Targets": [reference(&ids[3])]}), json!({}));
+    send("OnExternalUpdated", "account", json!({"Target": row(&ids[4]), "ChangedFields": ["name"]}), json!({}));
+    send("OnExternalUpdated", "account", json!({"Target": row(&ids[5])}), json!({}));
+    send("OnExternalDeleted", "account", json!({"Target": row(&ids[6])}), json!({}));
+    send("Disassociate", "none", json!({"Target": reference(&ids[7])}), json!({}));
+
+    let describe = |id: &String| {
+        let event = events_of(&rig, id).remove(0);
+        format!("{} {} {}", event.message, event.is_write(), event.columns.unwrap_or_default().join(","))
+    };
+    let expected = [
+        "Update true fax,name",
+        "Update true fax,name",
+        "Create true fax,name",
+        "Delete true ",
+        "Update true name",
+        "Update true ",
+        "Delete true ",
+        "Disassociate false ",
+    ];
+    assert_eq!(ids[..8].iter().map(describe).collect_vec(), expected);
+}

@@ -25,6 +25,8 @@ pub struct Context<'a> {
     stage: Option<u32>,
     #[serde(borrow)]
     input_parameters: Option<Vec<Pair<'a>>>,
+    #[serde(borrow)]
+    output_parameters: Option<Vec<Pair<'a>>>,
 }
 
 #[derive(Deserialize)]
@@ -35,11 +37,21 @@ struct Pair<'a> {
     value: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
+/// A row's values, or without `attributes` a reference to the row.
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Entity<'a> {
+    id: Option<Uuid>,
+    logical_name: Option<String>,
     #[serde(borrow)]
-    attributes: Vec<Pair<'a>>,
+    attributes: Option<Vec<Pair<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct EntityCollection<'a> {
+    #[serde(borrow)]
+    entities: Vec<Entity<'a>>,
 }
 
 #[derive(Deserialize)]
@@ -75,25 +87,60 @@ fn find<'a, T: Deserialize<'a>>(pairs: &[Pair<'a>], key: &str) -> Option<T> {
     serde_json::from_str(pairs.iter().find(|pair| pair.key == key)?.value?.get()).ok()
 }
 
+/// The same for one message however it was formatted.
+pub type EventDigest = [u8; 16];
+
 impl Context<'_> {
-    /// The event, and a digest that is the same however the message was formatted. `None` where it names no row.
-    pub fn event(self) -> Option<(Event, [u8; 16])> {
-        let parameters = self.input_parameters.unwrap_or_default();
+    /// An event for each row that the message names.
+    pub fn events(&self) -> Vec<(Event, EventDigest)> {
+        let parameters = self.input_parameters.as_deref().unwrap_or_default();
+        let targets = find::<EntityCollection<'_>>(parameters, "Targets").map(|collection| collection.entities);
+        let Some(targets) = targets.or_else(|| find(parameters, "Targets")) else {
+            let target = find(parameters, "Target").unwrap_or_default();
+            return self.event(self.primary_entity_id, &target).into_iter().collect();
+        };
+        // The rows of a `CreateMultiple` have their ids only in its result.
+        let ids: Vec<Uuid> = find(self.output_parameters.as_deref().unwrap_or_default(), "Ids").unwrap_or_default();
+        targets.iter().enumerate().filter_map(|(index, target)| self.event(ids.get(index).copied(), target)).collect()
+    }
+
+    /// The name that the same write has as a standard table's message for one row.
+    fn message(&self) -> &str {
+        match self.message_name.as_str() {
+            "CreateMultiple" | "OnExternalCreated" => "Create",
+            "UpdateMultiple" | "OnExternalUpdated" => "Update",
+            "DeleteMultiple" | "OnExternalDeleted" => "Delete",
+            "UpsertMultiple" => "Upsert",
+            other => other,
+        }
+    }
+
+    /// F&O puts the whole row in `Target`, whatever was written.
+    fn columns(&self, target: &Entity<'_>) -> Option<Vec<String>> {
+        match self.message_name.as_str() {
+            "OnExternalUpdated" => find(self.input_parameters.as_deref()?, "ChangedFields"),
+            "OnExternalDeleted" => None,
+            _ => Some(target.attributes.as_ref()?.iter().map(|pair| pair.key.clone()).collect()),
+        }
+    }
+
+    fn event(&self, id: Option<Uuid>, target: &Entity<'_>) -> Option<(Event, EventDigest)> {
         let is_set = |id: &Uuid| !id.is_nil();
-        let target_id = || find::<Reference>(&parameters, "Target").map(|target| target.id);
-        let id = self.primary_entity_id.filter(is_set).or_else(target_id).filter(is_set)?;
-        let target = find::<Entity<'_>>(&parameters, "Target");
-        let written = target.as_ref().map_or(&[][..], |target| &target.attributes);
+        // A message that is not bound to one table, such as `Associate`, gives its table as `none`.
+        let tables = [Some(&self.primary_entity_name), target.logical_name.as_ref()].into_iter().flatten();
+        let table = tables.map(|name| name.to_lowercase()).find(|name| !matches!(name.as_str(), "" | "none"))?;
+        let written = target.attributes.as_deref().unwrap_or_default();
+        let id = [id, target.id, find(written, &format!("{table}id"))].into_iter().flatten().find(is_set)?;
         let user = self.initiating_user_id.filter(is_set).or(self.user_id).filter(is_set).map(|id| {
             let writer = find::<Reference>(written, "modifiedby").filter(|writer| writer.id == id);
             User { id, name: writer.and_then(|writer| writer.name) }
         });
         let event = Event {
-            table: self.primary_entity_name.to_lowercase(),
+            table,
             id,
             at: self.operation_created_on.0,
-            message: self.message_name,
-            columns: target.as_ref().map(|_| written.iter().map(|pair| pair.key.clone()).collect()),
+            message: self.message().to_owned(),
+            columns: self.columns(target),
             modified: find(written, "modifiedon").map(|Time(time)| time),
             user,
         };

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::value::RawValue;
 
-use super::EventError;
 use super::context::Context;
+use super::{EventError, envelope};
 use crate::model::text;
 
 /// In bytes. A file is held in memory while its messages are read.
 pub const MESSAGE_FILE_LIMIT: u64 = 500 << 20;
+/// Layers of wrapping around one message. A Logic App's saved run has four.
+const MAX_ENVELOPES: u8 = 8;
 const EXTENSIONS: [&str; 4] = ["json", "jsonl", "ndjson", "txt"];
 
 #[derive(Default)]
@@ -50,7 +52,7 @@ impl Files {
     }
 }
 
-/// Visits each message of a file that holds any run of messages and arrays of messages.
+/// Visits each message of a file that holds any run of messages and arrays of messages, wrapped or not.
 pub fn for_each_message(
     path: &Path,
     mut visit: impl FnMut(Context<'_>) -> Result<(), EventError>,
@@ -67,27 +69,41 @@ pub fn for_each_message(
     }
     let line_of = |value: &RawValue| line_at(value.get().as_ptr().addr() - content.as_ptr().addr());
     let not_json = |line, error| EventError::NotJson { path: path.to_owned(), line, why: without_place(&error) };
-    let not_a_message = |value, why| EventError::NotAMessage { path: path.to_owned(), line: line_of(value), why };
-
     for value in serde_json::Deserializer::from_str(&content).into_iter::<&RawValue>() {
         let value = value.map_err(|error| not_json(error.line(), error))?;
-        let messages = match value.get().starts_with('[') {
-            true => serde_json::from_str(value.get()).map_err(|error| not_json(line_of(value), error))?,
-            false => vec![value],
-        };
-        for message in messages {
-            if !message.get().starts_with('{') {
-                return Err(not_a_message(message, "it is not a JSON object".to_owned()));
-            }
-            visit(serde_json::from_str(message.get()).map_err(|error| not_a_message(message, without_place(&error)))?)?;
+        for item in items_of(value) {
+            let refuse = |why| EventError::NotAMessage { path: path.to_owned(), line: line_of(item), why };
+            visit_unwrapped(item, MAX_ENVELOPES, &mut visit, &refuse)?;
         }
     }
     Ok(())
 }
 
+/// An array's items, or any other value alone.
+fn items_of(value: &RawValue) -> Vec<&RawValue> {
+    let items = value.get().starts_with('[').then(|| serde_json::from_str(value.get()).ok());
+    items.flatten().unwrap_or_else(|| vec![value])
+}
+
+fn visit_unwrapped(
+    value: &RawValue,
+    layers_left: u8,
+    visit: &mut impl FnMut(Context<'_>) -> Result<(), EventError>,
+    refuse: &impl Fn(String) -> EventError,
+) -> Result<(), EventError> {
+    let why = match value.get().starts_with('{').then(|| serde_json::from_str(value.get())) {
+        Some(Ok(context)) => return visit(context),
+        Some(Err(error)) => without_place(&error),
+        None => "it is not a JSON object".to_owned(),
+    };
+    let content = envelope::content_of(value).filter(|_| layers_left > 0).ok_or_else(|| refuse(why))?;
+    items_of(&content).into_iter().try_for_each(|item| visit_unwrapped(item, layers_left - 1, visit, refuse))
+}
+
 fn read(path: &Path) -> Result<Vec<u8>, EventError> {
     let file = File::open(path).map_err(unreadable(path))?;
-    let (size, mut bytes) = (file.metadata().map_err(unreadable(path))?.len(), Vec::new());
+    let size = file.metadata().map_err(unreadable(path))?.len();
+    let mut bytes = Vec::new();
     if size <= MESSAGE_FILE_LIMIT {
         bytes.reserve(size as usize);
         // A pipe has no size to check beforehand.

@@ -63,15 +63,20 @@ pub fn import_events(session: &Session, paths: &[PathBuf]) -> Result<Imported, E
     session.adding_events(|writer| {
         files.paths.iter().try_for_each(|path| {
             for_each_message(path, |context| {
-                let Some((mut event, digest)) = context.event() else {
-                    imported.without_row += 1;
-                    return Ok(());
-                };
-                match trackers.iter().rfind(|tracker| tracker.layout.table.logical_name == event.table) {
-                    Some(tracker) => names.fill_in(session, tracker, &mut event)?,
-                    None => drop(imported.untracked_tables.insert(event.table.clone())),
+                let events = context.events();
+                let mut count = if events.is_empty() { &mut imported.without_row } else { &mut imported.repeated };
+                let mut is_new = false;
+                for (mut event, digest) in events {
+                    match trackers.iter().rfind(|tracker| tracker.layout.table.logical_name == event.table) {
+                        Some(tracker) => names.fill_in(session, tracker, &mut event)?,
+                        None => drop(imported.untracked_tables.insert(event.table.clone())),
+                    }
+                    is_new |= writer.add(&event, &digest)?;
                 }
-                *if writer.add(&event, &digest)? { &mut imported.added } else { &mut imported.repeated } += 1;
+                if is_new {
+                    count = &mut imported.added;
+                }
+                *count += 1;
                 Ok(())
             })
         })
@@ -99,8 +104,8 @@ impl Names {
         let tries = self.tries.entry(user.id).or_default();
         if !self.known.contains_key(&user.id) && *tries < TRIES_FOR_A_NAME {
             *tries += 1;
-            for head in session.index_entries_of(tracker.id, event.id)? {
-                if let Stored::Row(row) = session.rows(tracker.id)?.get(head.version)? {
+            for entry in session.index_entries_of(tracker.id, event.id)? {
+                if let Stored::Row(row) = session.rows(tracker.id)?.get(entry.version)? {
                     let writer = Stamps::of(&tracker.layout).user(row);
                     self.known.extend(writer.and_then(|writer| Some((writer.id, writer.name?))));
                 }

@@ -1,6 +1,7 @@
 //! Saved Service Bus and webhook messages: reading them into a session, and lining them up with its fetches.
 
 mod context;
+mod envelope;
 mod error;
 mod files;
 mod import;

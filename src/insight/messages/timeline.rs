@@ -134,7 +134,8 @@ impl Timeline {
         earlier: &Fetch,
         later: &Fetch,
     ) -> Result<Unreturned> {
-        let (mut found, mut rows) = (Unreturned::default(), session.rows(history.tracker.id)?);
+        let mut found = Unreturned::default();
+        let mut rows = session.rows(history.tracker.id)?;
         for chunk in self.writes.chunks(CHUNK) {
             session.reading(|| {
                 for write in chunk {
@@ -168,10 +169,10 @@ fn returning_fetch(
     write: &Write,
 ) -> Result<Option<u32>> {
     let stamps = Stamps::of(&history.tracker.layout);
-    for head in session.index_entries_of(history.tracker.id, write.id)? {
-        let Some(fetch) = history.fetch_of(head.version).filter(|fetch| fetch.number > 0) else { continue };
+    for entry in session.index_entries_of(history.tracker.id, write.id)? {
+        let Some(fetch) = history.fetch_of(entry.version).filter(|fetch| fetch.number > 0) else { continue };
         let is_later = write.at.duration_since(fetch.fetched_at) <= SKEW
-            || match rows.get(head.version)? {
+            || match rows.get(entry.version)? {
                 Stored::Row(row) => {
                     stamps.time(row).is_some_and(|time| time >= write.at || write.modified == Some(time))
                 }
