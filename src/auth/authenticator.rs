@@ -14,7 +14,8 @@ use super::certificate::Certificate;
 use super::credential::Grant;
 use super::entra::{Entra, Tokens};
 use super::key_store::SystemKeyStore;
-use super::vault::{Entry, Slot, Vault};
+use super::profile::effective_client_id;
+use super::vault::{Entry, EntryKey, Vault};
 use super::{
     AuthError, Authority, ConnectionString, Credential, KeyStore, Method, Profile, SAMPLE_CLIENT_ID, device_code,
     pasted,
@@ -28,6 +29,8 @@ pub struct Authenticator {
     pub(super) vault: Vault,
     pub(super) azure_cli: AzureCli,
     pub(super) discovery_url: Option<String>,
+    /// Whether discovery asks who signs in, although a saved sign-in would serve.
+    pub(super) chooses_account: bool,
     browser: Browser,
 }
 
@@ -45,8 +48,8 @@ pub struct SignedIn {
     /// With the account filled in.
     pub profile: Profile,
     pub notices: Vec<String>,
-    slot: Slot,
-    /// The client secret or PFX password, if it is one to remember.
+    key: EntryKey,
+    /// The client secret or PFX password.
     secret: Option<SecretString>,
 }
 
@@ -57,6 +60,7 @@ impl Authenticator {
             vault: Vault::new(home, Arc::new(SystemKeyStore)),
             azure_cli: AzureCli::default(),
             discovery_url: std::env::var("DVDELTA_DISCOVERY_URL").ok().filter(|url| !url.is_empty()),
+            chooses_account: false,
             browser: Browser::default(),
         }
     }
@@ -72,8 +76,8 @@ impl Authenticator {
         self
     }
 
-    pub fn with_browser_patience(mut self, patience: Duration) -> Self {
-        self.browser.patience = patience;
+    pub fn with_browser_timeout(mut self, timeout: Duration) -> Self {
+        self.browser.timeout = timeout;
         self
     }
 
@@ -88,18 +92,24 @@ impl Authenticator {
         self
     }
 
-    /// Continues a saved sign-in, or one that environment variables supply. It never asks the user anything.
+    /// Makes `discover` leave saved sign-ins alone, so that the user can choose another account.
+    pub fn choosing_account(mut self) -> Self {
+        self.chooses_account = true;
+        self
+    }
+
+    /// Continues a saved sign-in, or one that environment variables source. It never asks the user anything.
     pub async fn resume(&self, profile: &Profile) -> Result<Credential, AuthError> {
-        if !is_interactive(profile.method) {
+        if !profile.method.is_interactive() {
             return Ok(self.sign_in_unattended(profile, None).await?.credential);
         }
-        let Some(Entry { slot, secret, .. }) = self.saved(profile).await? else {
+        let Some(Entry { key, secret, .. }) = self.saved(profile).await? else {
             let signed_in = self.sign_in_as_discovered(profile).await?;
             self.remember(&signed_in).await;
             return Ok(signed_in.credential);
         };
-        let entra = self.entra(profile, slot.authority.clone());
-        let grant = Grant::Refresh(self.vault.clone(), Box::new(slot));
+        let entra = self.entra(profile, key.authority.clone());
+        let grant = Grant::Refresh(self.vault.clone(), Box::new(key));
         let tokens = grant.redeem(&entra, Some(&secret)).await?;
         Ok(Credential::renewing(entra, grant, tokens))
     }
@@ -111,7 +121,7 @@ impl Authenticator {
         secret: Option<SecretString>,
         on_prompt: impl Fn(Prompt) + Send + Sync,
     ) -> Result<SignedIn, AuthError> {
-        let mut signed_in = if !is_interactive(profile.method) {
+        let mut signed_in = if !profile.method.is_interactive() {
             self.sign_in_unattended(profile, secret).await?
         } else if let Ok(signed_in) = self.sign_in_as_discovered(profile).await {
             signed_in
@@ -120,26 +130,41 @@ impl Authenticator {
             let tokens = self.interact(&entra, profile.method, profile.account.as_deref(), &on_prompt).await?;
             self.signed_in_as_user(profile, entra, tokens)
         };
-        if signed_in.secret_to_remember().await.is_some() {
+        if signed_in.credential.refresh_token().await.is_some() {
             signed_in.notices.extend(self.vault.check_key_store().await.err().map(not_saved));
         }
         Ok(signed_in)
     }
 
-    /// Saves the refresh token or secret for `resume`. Returns any notices beyond the sign-in's own.
+    /// Saves a person's refresh token for `resume`. An application's secret is only held until the process exits,
+    /// since it is often the customer's and lasts for years. Returns any notices beyond the sign-in's own.
     pub async fn remember(&self, signed_in: &SignedIn) -> Vec<String> {
-        let Some(secret) = signed_in.secret_to_remember().await else { return Vec::new() };
-        let saved = self.vault.put(Entry { slot: signed_in.slot.clone(), secret, listed: Vec::new() }).await;
+        if let Some(secret) = signed_in.secret.clone() {
+            self.vault.hold(signed_in.entry(secret));
+        }
+        self.save(signed_in, signed_in.credential.refresh_token().await).await
+    }
+
+    /// Saves the client secret or PFX password for later runs. Returns notices as `remember` does.
+    pub async fn save_secret(&self, signed_in: &SignedIn) -> Vec<String> {
+        self.save(signed_in, signed_in.secret.clone()).await
+    }
+
+    async fn save(&self, signed_in: &SignedIn, secret: Option<SecretString>) -> Vec<String> {
+        let Some(secret) = secret else { return Vec::new() };
+        let saved = self.vault.put(signed_in.entry(secret)).await;
         saved.err().map(not_saved).into_iter().filter(|notice| !signed_in.notices.contains(notice)).collect()
     }
 
-    /// Forgets every sign-in to the profile's environment, and says whether there was one. Nothing is revoked.
+    /// Forgets every sign-in to the profile's environment, and says whether there was one. Discovery's go too,
+    /// since they would sign straight back in. Nothing is revoked.
     pub async fn sign_out(&self, profile: &Profile) -> Result<bool, AuthError> {
-        let environment = profile.environment.clone();
+        let mut resources = self.discovery_services();
+        resources.push(profile.environment.clone());
         let forget = self.vault.change(move |entries| {
             let before = entries.len();
-            entries.retain(|entry| !entry.slot.resource.same_as(&environment));
-            super::discovery::unlist(entries, &environment) || entries.len() < before
+            entries.retain(|entry| !resources.iter().any(|resource| entry.key.resource.same_as(resource)));
+            entries.len() < before
         });
         forget.await.map_err(AuthError::Store)
     }
@@ -168,24 +193,23 @@ impl Authenticator {
     }
 
     fn entra(&self, profile: &Profile, authority: Authority) -> Entra {
-        let client_id = client_id(&profile.client_id);
+        let client_id = effective_client_id(&profile.client_id);
         Entra { http: self.http.clone(), authority, client_id, resource: profile.environment.clone() }
     }
 
     pub(super) fn signed_in_as_user(&self, profile: &Profile, entra: Entra, tokens: Tokens) -> SignedIn {
         let profile =
             Profile { account: tokens.account.clone().or_else(|| profile.account.clone()), ..profile.clone() };
-        let slot = Slot::new(&entra, profile.method, profile.account.clone());
-        let credential =
-            Credential::renewing(entra, Grant::Refresh(self.vault.clone(), Box::new(slot.clone())), tokens);
-        SignedIn { credential, profile, notices: Vec::new(), slot, secret: None }
+        let key = EntryKey::new(&entra, profile.method, profile.account.clone());
+        let credential = Credential::renewing(entra, Grant::Refresh(self.vault.clone(), Box::new(key.clone())), tokens);
+        SignedIn { credential, profile, notices: Vec::new(), key, secret: None }
     }
 
     async fn sign_in_unattended(&self, profile: &Profile, given: Option<SecretString>) -> Result<SignedIn, AuthError> {
-        if profile.method.is_application() && client_id(&profile.client_id) == SAMPLE_CLIENT_ID {
+        if profile.method.is_application() && effective_client_id(&profile.client_id) == SAMPLE_CLIENT_ID {
             return Err(AuthError::ClientIdNeeded);
         }
-        let (secret, is_new) = self.choose_secret(profile, given).await?;
+        let secret = self.choose_secret(profile, given).await?;
         let grant = match profile.method {
             Method::ClientSecret => Grant::ClientSecret(
                 pasted::clean(secret.as_ref().ok_or(AuthError::SecretNeeded)?.expose_secret()).into(),
@@ -203,84 +227,53 @@ impl Authenticator {
         }
         let tokens = Tokens { refresh: None, ..grant.redeem(&entra, None).await? };
         Ok(SignedIn {
-            slot: Slot::new(&entra, profile.method, None),
+            key: EntryKey::new(&entra, profile.method, None),
             credential: Credential::renewing(entra, grant, tokens),
             profile: Profile { account: None, ..profile.clone() },
             notices: Vec::new(),
-            secret: secret.filter(|_| is_new),
+            secret,
         })
     }
 
-    /// The given secret, else an environment variable's, else the saved one; and whether the user typed it just now.
+    /// The given secret, else an environment variable's, else the saved one.
     async fn choose_secret(
         &self,
         profile: &Profile,
         given: Option<SecretString>,
-    ) -> Result<(Option<SecretString>, bool), AuthError> {
+    ) -> Result<Option<SecretString>, AuthError> {
         if !profile.needs_secret() {
-            return Ok((None, false));
+            return Ok(None);
         }
-        let mut supplied = secrets_in_variables(profile);
-        if let Some(given) = given.filter(|secret| !secret.expose_secret().is_empty()) {
-            let typed = supplied.all(|secret| secret.expose_secret().trim() != given.expose_secret().trim());
-            return Ok((Some(given), typed));
-        }
-        match supplied.next() {
-            Some(secret) => Ok((Some(secret), false)),
-            None => Ok((self.saved(profile).await?.map(|entry| entry.secret), false)),
+        match given.filter(|secret| !secret.expose_secret().is_empty()).or_else(|| secret_in_variables(profile)) {
+            Some(secret) => Ok(Some(secret)),
+            None => Ok(self.saved(profile).await?.map(|entry| entry.secret)),
         }
     }
 
     async fn saved(&self, profile: &Profile) -> Result<Option<Entry>, AuthError> {
         let tenant = chosen_tenant(profile.tenant.as_deref())?;
-        Ok(self.vault.entries().await.into_iter().find(|Entry { slot, .. }| {
-            slot.resource.same_as(&profile.environment)
-                && slot.suits(profile)
-                && tenant.as_ref().is_none_or(|tenant| *tenant == slot.authority.tenant)
+        Ok(self.vault.entries().await.into_iter().find(|Entry { key, .. }| {
+            key.resource.same_as(&profile.environment)
+                && key.matches(profile)
+                && tenant.as_ref().is_none_or(|tenant| *tenant == key.authority.tenant)
         }))
     }
 }
 
 impl SignedIn {
-    async fn secret_to_remember(&self) -> Option<SecretString> {
-        self.credential.refresh_token().await.or_else(|| self.secret.clone())
+    fn entry(&self, secret: SecretString) -> Entry {
+        Entry { key: self.key.clone(), secret, listed: Vec::new() }
     }
-}
-
-impl Slot {
-    pub(super) fn new(entra: &Entra, method: Method, account: Option<String>) -> Self {
-        let Entra { resource, authority, client_id, .. } = entra.clone();
-        Self { resource, authority, client_id, method, account }
-    }
-
-    /// Whether this is the app, and the user or kind of secret, that the profile asks for.
-    pub(super) fn suits(&self, profile: &Profile) -> bool {
-        let is_mine = |account: &String| self.account.as_ref().is_some_and(|mine| mine.eq_ignore_ascii_case(account));
-        self.client_id == client_id(&profile.client_id)
-            && if is_interactive(profile.method) {
-                is_interactive(self.method) && profile.account.as_ref().is_none_or(is_mine)
-            } else {
-                self.method == profile.method
-            }
-    }
-}
-
-pub(super) fn is_interactive(method: Method) -> bool {
-    matches!(method, Method::Browser | Method::DeviceCode)
-}
-
-pub(super) fn client_id(setting: &str) -> String {
-    Some(pasted::id(setting)).filter(|id| !id.is_empty()).unwrap_or_else(|| SAMPLE_CLIENT_ID.to_owned())
 }
 
 /// The secret in `DVDELTA_CONNECTION` if that is for this app and environment, then `DVDELTA_SECRET`.
-fn secrets_in_variables(profile: &Profile) -> impl Iterator<Item = SecretString> + use<> {
+fn secret_in_variables(profile: &Profile) -> Option<SecretString> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let connection = variable("DVDELTA_CONNECTION").and_then(|text| ConnectionString::parse(&text).ok());
     let connection = connection.filter(|ConnectionString { profile: named, .. }| {
-        named.environment.same_as(&profile.environment) && named.client_id == client_id(&profile.client_id)
+        named.environment.same_as(&profile.environment) && named.client_id == effective_client_id(&profile.client_id)
     });
-    connection.and_then(|connection| connection.secret).into_iter().chain(variable("DVDELTA_SECRET").map(Into::into))
+    connection.and_then(|connection| connection.secret).or_else(|| variable("DVDELTA_SECRET").map(Into::into))
 }
 
 fn not_saved(reason: String) -> String {

@@ -20,13 +20,13 @@ use super::{AuthError, Prompt, blocking};
 /// Opens an address in a browser, and says whether it could.
 pub(super) type Opener = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
-const OPENER_PATIENCE: Duration = Duration::from_secs(3);
+const OPENER_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
 pub(super) struct Browser {
     pub opener: Opener,
     /// How long the user has to finish.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +39,7 @@ struct Callback {
 
 impl Default for Browser {
     fn default() -> Self {
-        Self { opener: Arc::new(open_system_browser), patience: Duration::from_secs(300) }
+        Self { opener: Arc::new(open_system_browser), timeout: Duration::from_secs(300) }
     }
 }
 
@@ -73,9 +73,10 @@ impl Browser {
         let servers: JoinSet<_> =
             listeners.into_iter().map(|listener| axum::serve(listener, router.clone()).into_future()).collect();
 
-        let deadline = Instant::now() + self.patience;
-        let (opener, address) = (self.opener.clone(), url.to_string());
-        let opened = blocking::run(OPENER_PATIENCE, move || opener(&address)).await.unwrap_or(false);
+        let deadline = Instant::now() + self.timeout;
+        let opener = self.opener.clone();
+        let address = url.to_string();
+        let opened = blocking::run(OPENER_TIMEOUT, move || opener(&address)).await.unwrap_or(false);
         on_prompt(Prompt::Browser { url: url.into(), opened, deadline });
         let callback = tokio::time::timeout_at(deadline.into(), callbacks.recv()).await;
         drop(servers);

@@ -1,18 +1,28 @@
 //! Dataverse connection strings, as XrmToolBox and Microsoft's SDK write them. Errors never quote one.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use itertools::Itertools;
+use regex::Regex;
 use secrecy::SecretString;
 
 use super::{AddressError, Environment, Method, Profile, pasted};
 use crate::problem::Hinted;
 
 // Aliases, in lower case and without spaces. The first that has a value wins.
-const URL: &[&str] = &["serviceuri", "url", "server"];
+const URL: &[&str] = &["serviceuri", "url", "server", "datasource"];
 const KIND: &[&str] = &["authtype", "authenticationtype"];
 const CLIENT_ID: &[&str] = &["clientid", "appid", "applicationid"];
 const SECRET: &[&str] = &["clientsecret", "secret"];
 const USER: &[&str] = &["username", "userid"];
+
+/// The value of an XML attribute or element.
+static XML_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"=\s*"([^"]*)"|=\s*'([^']*)'|>([^<]*)</"#).expect("the pattern is valid"));
+/// The value of a JSON member, with its quotes.
+static JSON_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?:^|"\s*:)\s*("(?:[^"\\]|\\.)*")\s*(?:[,}]|$)"#).expect("the pattern is valid"));
 
 #[derive(Clone, Debug)]
 pub struct ConnectionString {
@@ -28,6 +38,8 @@ pub enum ConnectionStringError {
     Syntax(usize),
     #[error("The connection string has no {0}.")]
     Missing(&'static str),
+    #[error("The text holds more than one connection string.")]
+    Several,
     #[error("The connection string is for an on-premises server (AuthType AD or IFD).")]
     OnPremises,
     #[error("The connection string's AuthType is not one that dvdelta knows.")]
@@ -40,14 +52,16 @@ impl ConnectionString {
     /// Tells a connection string, even a faulty one, from an address or a profile's name.
     pub fn looks_like(text: &str) -> bool {
         let known = [URL, KIND, CLIENT_ID, SECRET, USER, &["password"]].concat();
-        pasted::clean(text)
-            .split([';', '\n'])
-            .filter_map(|part| part.split_once('='))
-            .any(|(key, _)| known.contains(&normal_key(key).as_str()))
+        has_key(&pasted::clean(text), &known) || !in_settings_file(text).is_empty()
     }
 
     pub fn parse(text: &str) -> Result<Self, ConnectionStringError> {
-        let values = split_pairs(unwrapped(&pasted::without_invisibles(text)))?;
+        let text = pasted::without_invisibles(text);
+        let values = match in_settings_file(&text).as_slice() {
+            [] => split_pairs(unwrapped(&text))?,
+            [only] => split_pairs(only)?,
+            _ => return Err(ConnectionStringError::Several),
+        };
         let get = |aliases: &[&str]| aliases.iter().find_map(|&key| values.get(key).filter(|value| !value.is_empty()));
         let mut profile = Profile::new(Environment::parse(get(URL).ok_or(ConnectionStringError::Missing("Url"))?)?);
         let mut notices = Vec::new();
@@ -86,6 +100,27 @@ impl ConnectionString {
     }
 }
 
+fn has_key(text: &str, keys: &[&str]) -> bool {
+    let mut pairs = text.split([';', '\n']).filter_map(|part| part.split_once('='));
+    pairs.any(|(key, _)| keys.contains(&normal_key(key).as_str()))
+}
+
+/// The connection strings in a piece of an XML or JSON settings file, unescaped.
+fn in_settings_file(text: &str) -> Vec<String> {
+    let text = text.trim();
+    // A shell's quotes escape nothing, so a lone quoted string counts as JSON only with JSON's usual escapes.
+    let is_json = !text.starts_with('"')
+        || !text.ends_with('"')
+        || ["\":", "\" :", "\\u", "\\/", "\\\""].iter().any(|it| text.contains(it));
+    let from_json =
+        JSON_VALUE.captures_iter(text).filter(|_| is_json).filter_map(|found| serde_json::from_str(&found[1]).ok());
+    let from_xml = XML_VALUE.captures_iter(text).filter_map(|found| {
+        let (_, [value]) = found.extract();
+        quick_xml::escape::unescape(value).ok().map(String::from)
+    });
+    from_json.chain(from_xml).filter(|value: &String| has_key(value, URL)).unique().collect()
+}
+
 /// Without the quotes that a config file or `set NAME="..."` leaves around the whole string.
 fn unwrapped(text: &str) -> &str {
     let text = text.trim();
@@ -122,7 +157,8 @@ fn split_value(text: &str) -> Option<(String, &str)> {
         let (value, rest) = text.split_once([';', '\n', '\r']).unwrap_or((text, ""));
         return Some((value.trim().to_owned(), rest));
     };
-    let (mut value, mut rest) = (String::new(), &text[1..]);
+    let mut value = String::new();
+    let mut rest = &text[1..];
     loop {
         let (piece, tail) = rest.split_once(quote)?;
         value.push_str(piece);
@@ -140,6 +176,7 @@ impl Hinted for ConnectionStringError {
                 "Write it as AuthType=ClientSecret;Url=https://contoso.crm4.dynamics.com;ClientId=...;ClientSecret=..."
                     .into()
             }
+            Self::Several => "Give only the line of the one that you want.".into(),
             Self::OnPremises => "dvdelta works with Dataverse online only. Use an online environment.".into(),
             Self::UnknownKind => "Use AuthType=OAuth, ClientSecret or Certificate.".into(),
             Self::Address(error) => error.hint(),

@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use super::azure_cli::AzureCli;
 use super::certificate::Certificate;
 use super::entra::{Entra, Tokens};
-use super::vault::{Slot, Vault};
+use super::vault::{EntryKey, Vault};
 use super::{AuthError, pasted};
 
 const RENEW_EARLY: Duration = Duration::from_secs(300);
@@ -18,10 +18,10 @@ const JWT_ASSERTION: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bea
 
 /// Clones share one token and its renewals.
 #[derive(Clone)]
-pub struct Credential(Supply);
+pub struct Credential(TokenSource);
 
 #[derive(Clone)]
-enum Supply {
+enum TokenSource {
     Fixed(SecretString),
     Renewing(Arc<Renewing>),
 }
@@ -36,7 +36,7 @@ struct Renewing {
 /// What buys the next access token.
 pub(super) enum Grant {
     /// The refresh token among the current tokens. Its successor replaces it in the vault, if it is saved there.
-    Refresh(Vault, Box<Slot>),
+    Refresh(Vault, Box<EntryKey>),
     ClientSecret(SecretString),
     Certificate(Certificate),
     AzureCli(AzureCli),
@@ -47,22 +47,22 @@ impl Credential {
     pub fn fixed(token: &str) -> Self {
         let is_label = |word: &&str| ["authorization:", "bearer"].contains(&word.to_lowercase().as_str());
         let bare: String = pasted::clean(token).split_whitespace().skip_while(is_label).collect();
-        Self(Supply::Fixed(pasted::clean(&bare).into()))
+        Self(TokenSource::Fixed(pasted::clean(&bare).into()))
     }
 
     pub(super) fn renewing(entra: Entra, grant: Grant, tokens: Tokens) -> Self {
-        Self(Supply::Renewing(Arc::new(Renewing { entra, grant, tokens: Mutex::new(tokens) })))
+        Self(TokenSource::Renewing(Arc::new(Renewing { entra, grant, tokens: Mutex::new(tokens) })))
     }
 
     /// The current token, renewed first if it has less than five minutes left.
     pub async fn token(&self) -> Result<SecretString, AuthError> {
-        let supply = match &self.0 {
-            Supply::Fixed(token) => return Ok(token.clone()),
-            Supply::Renewing(supply) => supply,
+        let source = match &self.0 {
+            TokenSource::Fixed(token) => return Ok(token.clone()),
+            TokenSource::Renewing(source) => source,
         };
-        let mut tokens = supply.tokens.lock().await;
+        let mut tokens = source.tokens.lock().await;
         if tokens.expires <= SystemTime::now() + RENEW_EARLY {
-            match supply.grant.redeem(&supply.entra, tokens.refresh.as_ref()).await {
+            match source.grant.redeem(&source.entra, tokens.refresh.as_ref()).await {
                 Ok(fresh) => *tokens = fresh,
                 Err(error) if tokens.expires <= SystemTime::now() => return Err(error),
                 // The old token is still good, and the next call tries again.
@@ -74,17 +74,17 @@ impl Credential {
 
     /// A token in place of one that got a 401. Requests that were refused together share one renewal.
     pub async fn renew(&self, rejected: &SecretString) -> Result<SecretString, AuthError> {
-        let Supply::Renewing(supply) = &self.0 else { return Err(AuthError::FixedTokenRejected) };
-        let mut tokens = supply.tokens.lock().await;
+        let TokenSource::Renewing(source) = &self.0 else { return Err(AuthError::FixedTokenRejected) };
+        let mut tokens = source.tokens.lock().await;
         if tokens.access.expose_secret() == rejected.expose_secret() {
-            *tokens = supply.grant.redeem(&supply.entra, tokens.refresh.as_ref()).await?;
+            *tokens = source.grant.redeem(&source.entra, tokens.refresh.as_ref()).await?;
         }
         Ok(tokens.access.clone())
     }
 
     pub(super) async fn refresh_token(&self) -> Option<SecretString> {
-        let Supply::Renewing(supply) = &self.0 else { return None };
-        supply.tokens.lock().await.refresh.clone()
+        let TokenSource::Renewing(source) = &self.0 else { return None };
+        source.tokens.lock().await.refresh.clone()
     }
 }
 
@@ -92,16 +92,16 @@ impl Grant {
     pub async fn redeem(&self, entra: &Entra, refresh_token: Option<&SecretString>) -> Result<Tokens, AuthError> {
         let scope = entra.application_scope();
         match self {
-            Self::Refresh(vault, slot) => {
+            Self::Refresh(vault, key) => {
                 let tokens = entra
                     .refresh(refresh_token.ok_or_else(|| AuthError::SignInNeeded(entra.resource.clone()))?)
                     .await?;
                 if let Some(successor) = tokens.refresh.clone() {
-                    let slot = slot.clone();
+                    let key = key.clone();
                     let replace = vault.change(move |entries| {
                         entries
                             .iter_mut()
-                            .find(|entry| entry.slot == *slot)
+                            .find(|entry| entry.key == *key)
                             .map(|entry| entry.secret = successor.clone())
                             .is_some()
                     });

@@ -14,10 +14,10 @@ const USUAL_INTERVAL: Duration = Duration::from_secs(5);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(200);
 const SLOW_DOWN: Duration = Duration::from_secs(5);
 /// A laptop's network may drop for a moment while its user is busy on their phone.
-const LOST_POLLS_FORGIVEN: u32 = 3;
+const MAX_LOST_POLLS: u32 = 3;
 
 #[derive(Deserialize)]
-struct Offer {
+struct DeviceAuthorization {
     device_code: String,
     user_code: String,
     verification_uri: Url,
@@ -26,7 +26,7 @@ struct Offer {
 }
 
 pub(super) async fn sign_in(entra: &Entra, on_prompt: &(impl Fn(Prompt) + Sync)) -> Result<Tokens, AuthError> {
-    let offer: Offer = entra.post("devicecode", &[("scope", &entra.user_scope())]).await?;
+    let offer: DeviceAuthorization = entra.post("devicecode", &[("scope", &entra.user_scope())]).await?;
     let deadline = Instant::now() + Seconds::or(offer.expires_in, USUAL_LIFETIME);
     let code = offer.user_code.replace(char::is_control, "");
     on_prompt(Prompt::DeviceCode { url: offer.verification_uri.into(), code, deadline });
@@ -43,7 +43,7 @@ async fn poll(entra: &Entra, device_code: &str, mut interval: Duration) -> Resul
         match entra.redeem(GRANT, &[("device_code", device_code)]).await {
             Err(AuthError::Refused(refusal)) if refusal.error == "authorization_pending" => lost_in_a_row = 0,
             Err(AuthError::Refused(refusal)) if refusal.error == "slow_down" => interval += SLOW_DOWN,
-            Err(AuthError::Transport { .. }) if lost_in_a_row < LOST_POLLS_FORGIVEN => lost_in_a_row += 1,
+            Err(AuthError::Transport { .. }) if lost_in_a_row < MAX_LOST_POLLS => lost_in_a_row += 1,
             outcome => return outcome,
         }
     }

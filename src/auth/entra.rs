@@ -103,10 +103,10 @@ impl Entra {
                 return Ok(parsed);
             }
             let refusal = serde_json::from_slice(&body).ok().map(|reply| self.refusal_in(reply, fields));
-            let passing = status.is_server_error()
+            let is_transient = status.is_server_error()
                 || status == StatusCode::TOO_MANY_REQUESTS
                 || refusal.as_ref().is_some_and(|refusal| refusal.error == "temporarily_unavailable");
-            match (pauses.next().filter(|_| passing), refusal) {
+            match (pauses.next().filter(|_| is_transient), refusal) {
                 (Some(pause), _) => tokio::time::sleep(pause).await,
                 (None, Some(refusal)) => return Err(refusal.into()),
                 // The body may hold tokens, so it is never quoted.

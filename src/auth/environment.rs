@@ -1,13 +1,22 @@
 //! An environment's address, and the rule on where its token may go.
 
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url, form_urlencoded};
 use uuid::Uuid;
 
 use super::{Cloud, pasted};
 use crate::problem::Hinted;
+
+/// What Defender for Cloud Apps adds to the host of a site that it proxies, in each of its clouds.
+static DEFENDER_SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\.((admin-)?mcas(-[a-z]+)?\.(ms|us)|[a-z]+[0-9]*\.cas\.ms)$").expect("the pattern is valid")
+});
+/// The ports of an environment's SQL endpoint.
+const SQL_PORTS: [u16; 2] = [1433, 5558];
 
 /// The origin of a Dataverse environment: https, or http on loopback.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,6 +39,8 @@ pub enum AddressError {
     Unencrypted,
     #[error("This is a finance and operations address, not a Dataverse environment.")]
     FinanceAndOperations,
+    #[error("This is the address of an on-premises organization, and those are not supported.")]
+    OnPremises,
     #[error("This is a link to the maker portal or admin center, which does not hold the environment's address.")]
     MakerPortal { environment_id: Option<String> },
 }
@@ -49,6 +60,9 @@ impl Environment {
             return Err(AddressError::Credentials);
         }
         let environment = Self { origin: url.origin().ascii_serialization(), loopback: is_loopback(&url) };
+        if environment.cloud().is_none() && has_organization_in_path(&url) {
+            return Err(AddressError::OnPremises);
+        }
         if environment.is_known() {
             return Ok(environment);
         }
@@ -116,6 +130,15 @@ impl Environment {
         }
     }
 
+    /// As [`Self::admit`], for a link that a person supplied. It may be relative, or copied from behind a proxy.
+    pub fn admit_pasted(&self, link: &str) -> Result<String, ForeignLink> {
+        let path_start = link.find("/api/data/").unwrap_or(0);
+        match link.split_at(path_start) {
+            ("", path) if path.starts_with("/api/data/") => Ok(format!("{}{path}", self.origin)),
+            (origin, path) => self.admit(&format!("{}{path}", DEFENDER_SUFFIX.replace(origin, ""))),
+        }
+    }
+
     /// The row's form in the browser. `table` is a logical name.
     pub fn record_url(&self, table: &str, id: impl fmt::Display) -> String {
         let app = match self.microsoft_host() {
@@ -152,9 +175,10 @@ fn pasted_url(pasted: &str) -> Result<Url, AddressError> {
     if text.is_empty() {
         return Err(AddressError::Empty);
     }
+    let text = without_sql_syntax(&text);
     let parse = |text: &str| Url::parse(text).map_err(|_| AddressError::Malformed);
     let has_scheme = text.split_once("://").is_some_and(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphabetic()));
-    let mut url = if has_scheme { parse(&text)? } else { parse(&format!("https://{text}"))? };
+    let mut url = if has_scheme { parse(text)? } else { parse(&format!("https://{text}"))? };
     if !has_scheme && is_loopback(&url) {
         url = parse(&format!("http://{text}"))?;
     }
@@ -162,13 +186,31 @@ fn pasted_url(pasted: &str) -> Result<Url, AddressError> {
         return Err(AddressError::Malformed);
     }
     if let Some(domain) = url.domain() {
-        let mut host = domain.trim_end_matches('.').to_owned();
+        let mut host = DEFENDER_SUFFIX.replace(domain.trim_end_matches('.'), "").into_owned();
         if host.rsplit_once('.').is_some_and(|(_, last)| Cloud::of_suffix(&format!("{last}.dynamics.com")).is_some()) {
             host.push_str(".dynamics.com");
         }
         url.set_host(Some(&host)).map_err(|_| AddressError::Malformed)?;
+        let is_microsofts =
+            host.split_once('.').and_then(|(_, rest)| Cloud::of_suffix(rest.trim_start_matches("api.")));
+        if is_microsofts.is_some() && url.port().is_some_and(|port| SQL_PORTS.contains(&port)) {
+            url.set_port(None).map_err(|()| AddressError::Malformed)?;
+        }
     }
     Ok(url)
+}
+
+/// The host in a SQL server name such as `tcp:host,5558`.
+fn without_sql_syntax(text: &str) -> &str {
+    let text = text.split_once(':').filter(|(prefix, _)| prefix.eq_ignore_ascii_case("tcp")).map_or(text, |(_, it)| it);
+    text.split_once(',').filter(|(_, port)| port.trim().parse::<u16>().is_ok()).map_or(text, |(host, _)| host.trim())
+}
+
+/// Only an on-premises server puts the organization's name before the usual paths.
+fn has_organization_in_path(url: &Url) -> bool {
+    let path = url.path().to_lowercase();
+    let after_name = path.trim_start_matches('/').split_once('/').map_or("", |(_, rest)| rest);
+    ["api/data", "main.aspx", "xrmservices"].iter().any(|usual| after_name.starts_with(usual))
 }
 
 fn is_finance_and_operations(host: &str) -> bool {
@@ -206,6 +248,7 @@ impl Hinted for AddressError {
                 link to any row.",
             Self::Credentials => "Enter the environment's host alone, such as contoso.crm4.dynamics.com.",
             Self::Unencrypted => "Start the address with https://.",
+            Self::OnPremises => "dvdelta works with Dataverse online only, at an address such as contoso.crm4.dynamics.com.",
             Self::FinanceAndOperations => {
                 "Enter its linked Dataverse environment, such as contoso.crm4.dynamics.com. The Power Platform admin \
                  center shows it, as does Power Platform Integration in Lifecycle Services."

@@ -68,8 +68,12 @@ impl Hinted for AuthError {
                 return format!("Run `az login{tenant} --allow-no-subscriptions`, then try again.");
             }
             Self::Transport { hint, .. } => hint,
-            Self::SecretNeeded => "Sign in and enter the secret, or set DVDELTA_SECRET.",
-            Self::FixedTokenRejected => "Supply a new token in DVDELTA_TOKEN, or unset it and run `dvdelta login`.",
+            Self::SecretNeeded => {
+                "Set DVDELTA_SECRET, or sign in and save the secret, as `dvdelta login --save-secret` does."
+            }
+            Self::FixedTokenRejected => {
+                "TokenSource a new token in DVDELTA_TOKEN, or unset it and run `dvdelta login`."
+            }
             Self::NoChallenge { .. } => {
                 "Check that this is a Dataverse environment's address, and that it still exists."
             }

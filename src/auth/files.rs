@@ -1,18 +1,19 @@
 //! Changes a small file that other dvdelta processes may be changing too.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+use crate::atomic_file::folder_of;
 
-/// Excludes other writers of `path` until the result is dropped. The lock is on a neighbour, as `replace` swaps the
-/// file.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Excludes other writers of `path` until the result is dropped. The lock is on a neighbour, as saving swaps the file.
 pub(super) fn lock(path: &Path) -> io::Result<File> {
     fs::create_dir_all(folder_of(path))?;
     let lock = File::options().create(true).write(true).truncate(false).open(path.with_extension("lock"))?;
-    let deadline = Instant::now() + LOCK_PATIENCE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     loop {
         match lock.try_lock() {
             Ok(()) => return Ok(lock),
@@ -27,18 +28,4 @@ pub(super) fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
     }
-}
-
-/// Writes all or nothing, readable by the owner only. A symbolic link stays a link.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
-    let mut temporary = tempfile::NamedTempFile::new_in(folder_of(&path))?;
-    temporary.write_all(bytes)?;
-    temporary.as_file().sync_all()?;
-    temporary.persist(&path)?;
-    Ok(())
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(Path::new("."))
 }

@@ -32,7 +32,7 @@ impl KeyStore for SystemKeyStore {
 fn with_entry<T>(call: impl FnOnce(&keyring::Entry) -> keyring::Result<T>) -> keyring::Result<T> {
     // Some platforms' stores misbehave under concurrent calls.
     static ONE_CALL_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = ONE_CALL_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let _guard = ONE_CALL_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     call(&entry()?)
 }
 

@@ -110,8 +110,8 @@ fn system_proxy() -> reqwest::Proxy {
 fn user_and_password(header: &reqwest::header::HeaderValue) -> Option<String> {
     let pair = String::from_utf8(BASE64_STANDARD.decode(header.as_bytes().strip_prefix(b"Basic ")?).ok()?).ok()?;
     let (user, password) = pair.split_once(':')?;
-    let [user, password] = [user, password].map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC));
-    Some(format!("{user}:{password}@"))
+    let encode = |part| utf8_percent_encode(part, NON_ALPHANUMERIC);
+    Some(format!("{}:{}@", encode(user), encode(password)))
 }
 
 impl fmt::Debug for Network {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Environment;
+use super::{Environment, pasted};
 
 /// The client id that Microsoft publishes for samples and development.
 pub const SAMPLE_CLIENT_ID: &str = "51f81489-12ee-4a9e-aaae-a2591f45987d";
@@ -53,6 +53,17 @@ impl Profile {
         self.method == Method::ClientSecret || self.method == Method::Certificate && self.has_pfx()
     }
 
+    /// Whether saving `other` in this profile's place would leave who signs in, and how, as it is.
+    pub fn signs_in_like(&self, other: &Self) -> bool {
+        let accounts = self.account.as_ref().zip(other.account.as_ref());
+        self.environment.same_as(&other.environment)
+            && self.method == other.method
+            && effective_client_id(&self.client_id) == effective_client_id(&other.client_id)
+            && self.tenant == other.tenant
+            && self.certificate == other.certificate
+            && accounts.is_none_or(|(own, others)| own.eq_ignore_ascii_case(others))
+    }
+
     pub(super) fn has_pfx(&self) -> bool {
         let extension = self.certificate.as_deref().and_then(|path| path.extension());
         extension
@@ -73,8 +84,17 @@ impl Method {
         }
     }
 
+    pub(super) fn is_interactive(self) -> bool {
+        matches!(self, Self::Browser | Self::DeviceCode)
+    }
+
     /// Whether an application signs in rather than a person.
     pub fn is_application(self) -> bool {
         matches!(self, Self::ClientSecret | Self::Certificate)
     }
+}
+
+/// The client id as it is sent: cleaned, or the sample id where the setting is blank.
+pub(super) fn effective_client_id(setting: &str) -> String {
+    Some(pasted::id(setting)).filter(|id| !id.is_empty()).unwrap_or_else(|| SAMPLE_CLIENT_ID.to_owned())
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
 use super::{AddressError, ConnectionString, Environment, Method, Network, Profile, SAMPLE_CLIENT_ID, files, pasted};
+use crate::atomic_file;
 use crate::home::Home;
 use crate::problem::Hinted;
 
@@ -82,7 +83,7 @@ impl Settings {
     /// The saved profile with this name or environment, else a new browser profile for the address.
     pub fn find(&self, name_or_address: &str) -> Result<Profile, SettingsError> {
         let wanted = pasted::clean(name_or_address);
-        if let Some(profile) = self.profiles.iter().find(|profile| same_name(&profile.name, &wanted)) {
+        if let Some(profile) = self.named(&wanted) {
             return Ok(profile.clone());
         }
         if ConnectionString::looks_like(&wanted) {
@@ -98,10 +99,43 @@ impl Settings {
         }
     }
 
+    /// The saved profile with this name, in any letter case.
+    pub fn named(&self, name: &str) -> Option<&Profile> {
+        let name = pasted::clean(name);
+        self.profiles.iter().find(|profile| same_name(&profile.name, &name))
+    }
+
+    /// The environment's saved profiles, in order of name.
+    pub fn profiles_of(&self, environment: &Environment) -> impl Iterator<Item = &Profile> {
+        self.profiles.iter().filter(|profile| profile.environment.same_as(environment))
+    }
+
+    /// A name under which to save `profile` so that it takes the place of no other way of signing in.
+    pub fn safe_name(&self, profile: &Profile) -> String {
+        let may_take = |name: &str| self.named(name).is_none_or(|saved| saved.signs_in_like(profile));
+        let is_default = profile.name == profile.environment.short_name() && self.named(&profile.name).is_none();
+        if !is_default && may_take(&profile.name) {
+            return profile.name.clone();
+        }
+        if let Some(same) = self.profiles.iter().find(|saved| saved.signs_in_like(profile)) {
+            return same.name.clone();
+        }
+        // An address picks the first of its profiles by name, so the new one has to sort after that.
+        let stem = self.profiles_of(&profile.environment).next().map_or(&profile.name, |first| &first.name);
+        let mut name = stem.clone();
+        let method = profile.method.label().to_lowercase().replace(' ', "-");
+        for number in 1.. {
+            if may_take(&name) {
+                break;
+            }
+            name = if number == 1 { format!("{stem}-{method}") } else { format!("{stem}-{method}-{number}") };
+        }
+        name
+    }
+
     /// The first saved profile for the environment, else a new browser profile.
     pub fn for_environment(&self, environment: &Environment) -> Profile {
-        let saved = self.profiles.iter().find(|profile| profile.environment.same_as(environment));
-        saved.cloned().unwrap_or_else(|| Profile::new(environment.clone()))
+        self.profiles_of(environment).next().cloned().unwrap_or_else(|| Profile::new(environment.clone()))
     }
 
     /// Adds the profile, or updates the one with its name. The rest of the file stays as the user wrote it.
@@ -118,7 +152,7 @@ impl Settings {
         if before.contains("\r\n") {
             after = after.replace("\r\n", "\n").replace('\n', "\r\n");
         }
-        files::replace(&path, after.as_bytes()).map_err(|error| file_error(&path, error))
+        atomic_file::replace(&path, after.as_bytes()).map_err(|error| file_error(&path, error))
     }
 }
 
@@ -133,9 +167,9 @@ fn with_profile(text: &str, name: &str, profile: &Profile) -> Result<String, Box
     })?
     .parse()?;
     let mut document: DocumentMut = text.parse()?;
-    let mut headless = Table::new();
-    headless.set_implicit(true);
-    let profiles = document.entry("profiles").or_insert(Item::Table(headless));
+    let mut implicit_table = Table::new();
+    implicit_table.set_implicit(true);
+    let profiles = document.entry("profiles").or_insert(Item::Table(implicit_table));
     if profiles.get(name).is_none() {
         profiles[name] = if profiles.is_inline_table() {
             toml_edit::value(toml_edit::InlineTable::new())

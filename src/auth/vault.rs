@@ -9,28 +9,33 @@ use chacha20poly1305::{ChaCha20Poly1305, Key, Nonce};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
-use super::{Authority, Environment, KeyStore, Method, blocking, files};
+use super::entra::Entra;
+use super::profile::effective_client_id;
+use super::{Authority, Environment, KeyStore, Method, Profile, blocking, files};
+use crate::atomic_file;
 use crate::home::Home;
 
 /// The file is this byte, a nonce, and the entries as encrypted JSON.
 const FORMAT: u8 = 1;
 const NONCE_BYTES: usize = 12;
 /// Long enough to type a keyring's password.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One sign-in. Each environment has its own, so that a refusal or a sign-out in one leaves the others alone.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Entry {
-    pub slot: Slot,
+    #[serde(rename = "slot")]
+    pub key: EntryKey,
     /// The refresh token, client secret or PFX password.
-    #[serde(serialize_with = "expose", deserialize_with = "conceal")]
+    #[serde(serialize_with = "serialize_secret", deserialize_with = "deserialize_secret")]
     pub secret: SecretString,
     /// For Global Discovery: the environments that it listed, each of which may use this sign-in once.
     pub listed: Vec<Environment>,
 }
 
+/// What tells one sign-in from another.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Slot {
+pub(super) struct EntryKey {
     pub resource: Environment,
     pub authority: Authority,
     pub client_id: String,
@@ -38,12 +43,30 @@ pub(super) struct Slot {
     pub account: Option<String>,
 }
 
+impl EntryKey {
+    pub fn new(entra: &Entra, method: Method, account: Option<String>) -> Self {
+        let Entra { resource, authority, client_id, .. } = entra.clone();
+        Self { resource, authority, client_id, method, account }
+    }
+
+    /// Whether this is the app, and the user or kind of secret, that the profile asks for.
+    pub fn matches(&self, profile: &Profile) -> bool {
+        let is_mine = |account: &String| self.account.as_ref().is_some_and(|mine| mine.eq_ignore_ascii_case(account));
+        self.client_id == effective_client_id(&profile.client_id)
+            && if profile.method.is_interactive() {
+                self.method.is_interactive() && profile.account.as_ref().is_none_or(is_mine)
+            } else {
+                self.method == profile.method
+            }
+    }
+}
+
 /// Errors are phrases for the user.
 #[derive(Clone)]
 pub(super) struct Vault {
     path: PathBuf,
     pub key_store: Arc<dyn KeyStore>,
-    /// Entries that could not be written.
+    /// Entries that were not to be written, or could not be.
     memory: Arc<Mutex<Vec<Entry>>>,
 }
 
@@ -54,32 +77,39 @@ impl Vault {
 
     /// Newest first. A file that cannot be read has none, which means signing in again.
     pub async fn entries(&self) -> Vec<Entry> {
-        let saved = self.off_thread(Self::read).await.unwrap_or_default();
+        let saved = self.run_blocking(Self::read).await.unwrap_or_default();
         self.memory().iter().cloned().chain(saved).collect()
     }
 
     pub async fn check_key_store(&self) -> Result<(), String> {
-        self.off_thread(|vault| vault.cipher().map(drop)).await
+        self.run_blocking(|vault| vault.cipher().map(drop)).await
+    }
+
+    /// Keeps the entry until the process exits.
+    pub fn hold(&self, entry: Entry) {
+        let mut memory = self.memory();
+        memory.retain(|old| old.key != entry.key);
+        memory.insert(0, entry);
     }
 
     /// After an error the entry is still held in memory.
     pub async fn put(&self, entry: Entry) -> Result<(), String> {
-        let slot = entry.slot.clone();
-        self.memory().retain(|old| old.slot != slot);
+        let key = entry.key.clone();
+        self.memory().retain(|old| old.key != key);
         let copy = entry.clone();
-        let saved = self.off_thread(move |vault| {
+        let saved = self.run_blocking(move |vault| {
             vault.rewrite(|entries| {
-                entries.retain(|old| old.slot != slot);
+                entries.retain(|old| old.key != key);
                 entries.insert(0, copy);
             })
         });
-        saved.await.inspect_err(|_| self.memory().insert(0, entry))
+        saved.await.inspect_err(|_| self.hold(entry))
     }
 
     /// Applies `change` to the entries in memory and to those in the file. True if it returned true for either.
     pub async fn change(&self, change: impl Fn(&mut Vec<Entry>) -> bool + Send + 'static) -> Result<bool, String> {
         let in_memory = change(&mut self.memory());
-        let in_file = self.path.exists() && self.off_thread(move |vault| vault.rewrite(change)).await?;
+        let in_file = self.path.exists() && self.run_blocking(move |vault| vault.rewrite(change)).await?;
         Ok(in_memory || in_file)
     }
 
@@ -88,7 +118,7 @@ impl Vault {
         let in_memory = !std::mem::take(&mut *self.memory()).is_empty();
         let in_file = self.path.exists();
         if in_file {
-            self.off_thread(|vault| {
+            self.run_blocking(|vault| {
                 let _lock = files::lock(&vault.path).map_err(|error| vault.failed(error))?;
                 std::fs::remove_file(&vault.path).map_err(|error| vault.failed(error))
             })
@@ -101,12 +131,12 @@ impl Vault {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn off_thread<T: Send + 'static>(
+    async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
         let vault = self.clone();
-        blocking::run(PATIENCE, move || work(&vault)).await.ok_or("the system's credential store did not answer")?
+        blocking::run(TIMEOUT, move || work(&vault)).await.ok_or("the system's credential store did not answer")?
     }
 
     fn read(&self) -> Result<Vec<Entry>, String> {
@@ -130,8 +160,9 @@ impl Vault {
         };
         let nonce = Nonce::generate();
         let plain = serde_json::to_vec(&entries).map_err(|error| self.failed(error))?;
-        let sealed = cipher.encrypt(&nonce, plain.as_slice()).map_err(|error| self.failed(error))?;
-        files::replace(&self.path, &[&[FORMAT], &nonce[..], &sealed].concat()).map_err(|error| self.failed(error))?;
+        let encrypted = cipher.encrypt(&nonce, plain.as_slice()).map_err(|error| self.failed(error))?;
+        atomic_file::replace(&self.path, &[&[FORMAT], &nonce[..], &encrypted].concat())
+            .map_err(|error| self.failed(error))?;
         Ok(outcome)
     }
 
@@ -145,14 +176,14 @@ impl Vault {
 }
 
 fn decrypt(cipher: &ChaCha20Poly1305, file: &[u8]) -> Option<Vec<Entry>> {
-    let (nonce, sealed) = file.strip_prefix(&[FORMAT])?.split_first_chunk::<NONCE_BYTES>()?;
-    serde_json::from_slice(&cipher.decrypt(nonce.into(), sealed).ok()?).ok()
+    let (nonce, encrypted) = file.strip_prefix(&[FORMAT])?.split_first_chunk::<NONCE_BYTES>()?;
+    serde_json::from_slice(&cipher.decrypt(nonce.into(), encrypted).ok()?).ok()
 }
 
-fn expose<S: serde::Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
+fn serialize_secret<S: serde::Serializer>(secret: &SecretString, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(secret.expose_secret())
 }
 
-fn conceal<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<SecretString, D::Error> {
+fn deserialize_secret<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<SecretString, D::Error> {
     String::deserialize(deserializer).map(Into::into)
 }

@@ -208,6 +208,9 @@ pub struct Login {
     /// A PEM or PFX file, for the certificate method
     #[arg(long, value_name = "FILE", value_parser = path)]
     pub certificate: Option<PathBuf>,
+    /// Keep the client secret or PFX password on this machine, encrypted
+    #[arg(long)]
+    pub save_secret: bool,
 }
 
 #[derive(Debug, Args)]
@@ -227,6 +230,9 @@ pub struct Environments {
     /// Your app registration [default: Microsoft's sample id]
     #[arg(long, value_name = "ID", requires = "discover")]
     pub client_id: Option<String>,
+    /// Sign in afresh, to list another account's environments
+    #[arg(long, requires = "discover")]
+    pub choose_account: bool,
     #[command(flatten)]
     pub format: Format,
 }

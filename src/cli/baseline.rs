@@ -5,7 +5,6 @@ use super::arguments::Baseline;
 use super::console::{self, Console, say};
 use super::metadata::describe;
 use super::sign_in::connect;
-use crate::auth::Environment;
 use crate::dataverse::{PastedLink, PastedToken};
 use crate::export::{Part, Source};
 use crate::model::{Column, KindSet, Mode, Role, Selection, Table, Tracker, names};
@@ -31,7 +30,7 @@ pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
             Some(session.environment().clone())
         }
         // A link is someone else's, so its host gets no more trust than one that a session file names.
-        Some(link) if asked.env.name.is_none() => Some(Environment::parse(&link.url)?),
+        Some(link) if asked.env.name.is_none() => link.environment()?,
         _ => None,
     };
     let connection = connect(console, &asked.env, environment.as_ref()).await?;

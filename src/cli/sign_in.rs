@@ -4,30 +4,47 @@ use std::sync::Arc;
 
 use secrecy::SecretString;
 use serde_json::json;
+use uuid::Uuid;
 
 use super::Outcome;
 use super::arguments::{Env, Environments, Login};
 use super::console::{self, Console, is_attended, say};
-use crate::auth::{Cloud, Environment, Method, Profile, Prompt, SAMPLE_CLIENT_ID, Settings};
-use crate::dataverse::Connection;
+use crate::auth::{Environment, Method, Profile, Prompt, SAMPLE_CLIENT_ID, Settings};
+use crate::dataverse::{Connection, Saving};
 use crate::problem::{Problem, Remedy};
 
 /// Uses a saved sign-in, and otherwise asks for one where someone is there to give it.
 pub async fn connect(console: &Console, env: &Env, session: Option<&Environment>) -> Result<Connection, Problem> {
-    let profile = console.connector.profile(env.name.as_deref(), session)?;
+    connect_as(console, env, session, None).await
+}
+
+/// As [`connect`], preferring the profile of `last_user`, who made the session's latest fetch.
+pub async fn connect_as(
+    console: &Console,
+    env: &Env,
+    session: Option<&Environment>,
+    last_user: Option<Uuid>,
+) -> Result<Connection, Problem> {
+    let profile = console.connector.profile(env.name.as_deref(), session, last_user)?;
     let task_progress = console.progress_set.task(&profile.environment.short_name());
     let resumed = console.ask(console.connector.resume(&profile, Arc::clone(&task_progress.request_log))).await;
     drop(task_progress);
     match resumed {
-        Err(problem) if problem.remedy == Some(Remedy::SignIn) && is_attended() => sign_in(console, &profile).await,
+        Err(problem) if problem.remedy == Some(Remedy::SignIn) && is_attended() => {
+            sign_in(console, &profile, Saving::default()).await
+        }
         resumed => resumed.inspect(|connection| connection.notices.iter().for_each(|notice| say(notice))),
     }
 }
 
-async fn sign_in(console: &Console, profile: &Profile) -> Result<Connection, Problem> {
-    let attempt = |secret| console.ask(console.connector.sign_in(profile, secret, Arc::default(), show_prompt));
+async fn sign_in(console: &Console, profile: &Profile, saving: Saving) -> Result<Connection, Problem> {
+    let connector = console.connector.saving(saving);
+    let attempt = |secret| console.ask(connector.sign_in(profile, secret, Arc::default(), show_prompt));
     let connection = match attempt(None).await {
         Err(problem) if problem.remedy == Some(Remedy::SignIn) && profile.needs_secret() && is_attended() => {
+            if !saving.secret {
+                say("What you type is used for this command only. `dvdelta login --save-secret` keeps it.");
+            }
             attempt(Some(ask_secret(profile)?)).await
         }
         connection => connection,
@@ -58,7 +75,10 @@ fn show_prompt(prompt: Prompt) {
 }
 
 pub async fn login(console: &Console, login: Login) -> Outcome {
-    let saved = console.connector.profile(login.env.name.as_deref(), None)?;
+    let saved = console.connector.profile(login.env.name.as_deref(), None, None)?;
+    // A profile that only `DVDELTA_CONNECTION` or an address gave is not one that the user asked to change.
+    let is_saved = Settings::load(console.connector.home())?.profiles.contains(&saved);
+    let saving = Saving { secret: login.save_secret, replace_profile: is_saved || login.name.is_some() };
     let method = login.method.or(login.certificate.as_ref().map(|_| Method::Certificate)).unwrap_or(saved.method);
     let profile = Profile {
         name: login.name.unwrap_or(saved.name),
@@ -72,7 +92,7 @@ pub async fn login(console: &Console, login: Login) -> Outcome {
     if profile.client_id == SAMPLE_CLIENT_ID && matches!(method, Method::Browser | Method::DeviceCode) {
         say("Using Microsoft's sample client id, which is meant for development. --client-id sets your own.");
     }
-    let Connection { user, profile, .. } = sign_in(console, &profile).await?;
+    let Connection { user, profile, .. } = sign_in(console, &profile, saving).await?;
     say(&format!("Signed in to {} as {}.", profile.environment, user.label()));
     if console.connector.has_token() {
         say("While DVDELTA_TOKEN is set, other commands use that token and not this sign-in.");
@@ -81,7 +101,7 @@ pub async fn login(console: &Console, login: Login) -> Outcome {
 }
 
 pub async fn logout(console: &Console, env: Option<&str>) -> Outcome {
-    let profile = env.map(|name| console.connector.profile(Some(name), None)).transpose()?;
+    let profile = env.map(|name| console.connector.profile(Some(name), None, None)).transpose()?;
     let had_one = console.ask(console.connector.sign_out(profile.as_ref())).await?;
     say(if had_one { "Signed out on this machine. Profiles and sessions are kept." } else { "No sign-in was saved." });
     Ok(())
@@ -98,9 +118,13 @@ pub async fn environments(console: &Console, asked: Environments) -> Outcome {
             profiles.iter().map(|it| vec![json!(it.name), json!(it.environment), json!(it.method), json!(it.account)]);
         return console::printed(printer.print_records(&["name", "url", "method", "account"], rows));
     }
-    let authenticator = console.connector.authenticator()?;
+    let mut authenticator = console.connector.authenticator()?;
+    if asked.choose_account {
+        authenticator = authenticator.choosing_account();
+    }
     let client_id = asked.client_id.as_deref().unwrap_or(SAMPLE_CLIENT_ID);
-    let (cloud, method) = (asked.cloud.unwrap_or(Cloud::ALL[0]), asked.method.unwrap_or(Method::Browser));
+    let cloud = asked.cloud.unwrap_or_default();
+    let method = asked.method.unwrap_or_default();
     let found =
         console.ask(authenticator.discover(cloud, asked.tenant.as_deref(), client_id, method, show_prompt)).await?;
     if found.is_empty() {

@@ -18,7 +18,7 @@ mod token;
 pub use audit::{Audit, AuditEntry, AuditedValue};
 pub use cache::TableCache;
 pub use client::Client;
-pub use connect::{Connection, Connector};
+pub use connect::{Connection, Connector, Saving};
 pub use error::DataverseError;
 pub use page::{Page, PageParser, cell_properties};
 pub use pages::{MAX_PAGE_SIZE, Pages, default_page_size};

@@ -1,12 +1,26 @@
 //! Delta tokens and links, as people paste them from logs, code and Postman.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 
+use crate::auth::{AddressError, Environment};
 use crate::model::names;
 use crate::problem::{Hinted, Remedy};
+
+const OPTION: &str = "deltatoken=";
+const QUOTES: [char; 10] = ['"', '\'', '“', '”', '‘', '’', '<', '>', '`', '\\'];
+
+/// A version number, `!` and a time, under any number of layers of percent-encoding.
+static KNOWN_FORM: LazyLock<Regex> = LazyLock::new(|| {
+    let date = "([0-9]{1,2}(/|%(25)*2f)){2}[0-9]{4}";
+    let time = "[0-9]{1,2}((:|%(25)*3a)[0-9]{2}){2}";
+    Regex::new(&format!(r"(?i)[0-9]+(!|%(25)*21){date}(\s|\+|%(25)*2[0b])+{time}")).expect("the pattern is valid")
+});
 
 /// A token in the form that the SDK calls `DataToken`, such as `15772301!05/20/2024 07:49:09`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +34,7 @@ pub struct PastedToken {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PastedLink {
+    /// Absolute, or starting at `/api/data/`.
     pub url: String,
     pub entity_set: String,
     /// `None` when the link has no `$select`, and so returns every column.
@@ -32,6 +47,10 @@ pub enum TokenError {
     NotADeltaLink,
     #[error("That is neither a delta link nor a token.")]
     Unrecognised,
+    #[error("That text holds more than one token.")]
+    Several,
+    #[error("That part of a link has its columns, but not its table.")]
+    NoTable,
 }
 
 impl Hinted for TokenError {
@@ -78,43 +97,109 @@ impl fmt::Display for DeltaToken {
 }
 
 impl PastedToken {
+    /// Finds the link or token in a piece of a log, a request, a settings file or a page of the feed.
     pub fn parse(pasted: &str) -> Result<Self, TokenError> {
-        // Undo what JSON, XML and line wrapping do to a link.
-        let text = pasted.replace("\\/", "/").replace("\\u0026", "&").replace("&amp;", "&").replace(['\r', '\n'], "");
+        // Undo what JSON and XML do to a link.
+        let text = pasted.replace("\\/", "/").replace("\\u0026", "&").replace("&amp;", "&");
+        let text = without_outer_encoding(&join_wrapped_lines(&text));
+        let mut tokens = KNOWN_FORM.find_iter(&text).filter_map(|found| DeltaToken::decode(found.as_str()));
+        let first = tokens.next();
+        if tokens.any(|token| Some(token) != first) {
+            return Err(TokenError::Several);
+        }
         let lower = text.to_ascii_lowercase();
-        let start =
-            |scheme: &str| lower.rfind(&format!("https{scheme}")).or_else(|| lower.rfind(&format!("http{scheme}")));
-        let url = match (start("://"), start("%3a%2f%2f")) {
-            (Some(start), _) => up_to_quote(&text[start..]).to_owned(),
-            (_, Some(start)) => percent_decode_str(up_to_quote(&text[start..])).decode_utf8_lossy().into_owned(),
-            _ => return Ok(Self { token: bare_token(&text).ok_or(TokenError::Unrecognised)?, link: None }),
-        };
-        let url = url.replace(' ', "%20");
-        let token = DeltaToken::in_link(&url).filter(|_| parameter(&url, "skiptoken").is_none());
-        let path = url.split('?').next().unwrap_or_default().trim_end_matches('/');
-        let entity_set = path.rsplit('/').next().unwrap_or_default().to_owned();
-        let select = parameter(&url, "select").map(str::to_owned);
-        Ok(Self { token: token.ok_or(TokenError::NotADeltaLink)?, link: Some(PastedLink { url, entity_set, select }) })
+        if let Some(option) = lower.rfind(OPTION) {
+            return Self::around_option(&text, option);
+        }
+        // A shell takes an unquoted `$deltatoken` for a variable, and leaves `&=`.
+        let is_damaged_link = ["skiptoken=", "&=", "?="].iter().any(|sign| lower.contains(sign));
+        match first {
+            Some(token) if !is_damaged_link => Ok(Self { token, link: None }),
+            _ if is_damaged_link || lower.contains("://") => Err(TokenError::NotADeltaLink),
+            _ => Err(TokenError::Unrecognised),
+        }
+    }
+
+    /// `option` is where `deltatoken=` stands in `text`.
+    fn around_option(text: &str, option: usize) -> Result<Self, TokenError> {
+        let value = option + OPTION.len();
+        let quoted = text[..option].rsplit(QUOTES).next().unwrap_or_default();
+        let from_token = up_to_end_of_link(&text[value..]);
+        let (before_query, options) = quoted.rsplit_once('?').unwrap_or(("", quoted));
+        let query = format!("?{options}{}{from_token}", &text[option..value]).replace(' ', "%20");
+        let token = DeltaToken::decode(from_token.split('&').next().unwrap_or_default());
+        let token = token.filter(|_| parameter(&query, "skiptoken").is_none()).ok_or(TokenError::NotADeltaLink)?;
+        let select = parameter(&query, "select").map(str::to_owned);
+        let path = before_query.rsplit(|c: char| c.is_whitespace() || "=(){}".contains(c)).next().unwrap_or_default();
+        let entity_set = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned();
+        match (entity_set.is_empty(), select) {
+            (true, None) => Ok(Self { token, link: None }),
+            (true, Some(_)) => Err(TokenError::NoTable),
+            (false, select) => {
+                let url = format!("{}{query}", completed(path, &entity_set));
+                Ok(Self { token, link: Some(PastedLink { url, entity_set, select }) })
+            }
+        }
     }
 }
 
-fn bare_token(text: &str) -> Option<DeltaToken> {
-    if let Some(named) = parameter(names::tidy(text), "deltatoken") {
-        return DeltaToken::decode(up_to_quote(names::tidy(named)));
+impl PastedLink {
+    /// `None` for a relative link.
+    pub fn environment(&self) -> Result<Option<Environment>, AddressError> {
+        (!self.url.starts_with('/')).then(|| Environment::parse(&self.url)).transpose()
     }
-    // Skips a label such as `DataToken:`.
-    let start = text.find(|c: char| c.is_ascii_digit())?;
-    DeltaToken::decode(up_to_quote(&text[start..])).filter(|token| token.issued().is_some())
 }
 
-fn up_to_quote(text: &str) -> &str {
-    names::tidy(
-        text.split(['"', '\'', '”', '’', '<', '>', '`'])
-            .next()
-            .unwrap_or_default()
-            .trim_end()
-            .trim_end_matches([',', ';']),
-    )
+/// A link that was wrapped over lines is joined again, but the lines around a whole token are something else.
+fn join_wrapped_lines(text: &str) -> String {
+    let lines: Vec<&str> = text.split(['\r', '\n']).filter(|line| !line.is_empty()).collect();
+    let whole = lines.concat();
+    let mut real_breaks = HashSet::new();
+    for found in KNOWN_FORM.find_iter(&whole) {
+        real_breaks.insert(found.end());
+        // Digits that end the line before a token are part of it only if they start an option's value, or the text.
+        let before = &whole[..found.start()];
+        if !before.to_ascii_lowercase().ends_with(OPTION) && !names::tidy(before).is_empty() {
+            real_breaks
+                .extend(found.start()..found.start() + found.as_str().bytes().take_while(u8::is_ascii_digit).count());
+        }
+    }
+    let mut joined = String::new();
+    let mut offset = 0;
+    for line in lines {
+        if real_breaks.contains(&offset) && !line.starts_with('&') {
+            joined.push(' ');
+        }
+        joined.push_str(line);
+        offset += line.len();
+    }
+    joined
+}
+
+/// Decodes a link that was percent-encoded as a whole, as it is when it is another link's parameter.
+fn without_outer_encoding(text: &str) -> String {
+    let Some(option) = text.to_ascii_lowercase().find("deltatoken%3d") else { return text.to_owned() };
+    let end = text[option..].find('&').map_or(text.len(), |length| option + length);
+    percent_decode_str(&text[..end]).decode_utf8_lossy().into_owned()
+}
+
+/// `text` starts with a token. Only one of the known form can hold a space.
+fn up_to_end_of_link(text: &str) -> &str {
+    let text = names::tidy(text);
+    let known = KNOWN_FORM.find(text).filter(|found| found.start() == 0).map_or(0, |found| found.end());
+    let length = text[known..].find(|c: char| c.is_whitespace() || QUOTES.contains(&c)).unwrap_or(text.len() - known);
+    names::tidy(text[..known + length].trim_end_matches([',', ';', '.', ')', ']', '}']))
+}
+
+/// An absolute URL where the path names a host, and otherwise one that starts at `/api/data/`.
+fn completed(path: &str, entity_set: &str) -> String {
+    let lower = path.to_ascii_lowercase();
+    if let Some(start) = lower.rfind("https://").or_else(|| lower.rfind("http://")) {
+        return path[start..].to_owned();
+    }
+    let Some(start) = lower.find("api/data/") else { return format!("/api/data/v9.2/{entity_set}") };
+    let origin = Environment::parse(&path[..start]).map(String::from).unwrap_or_default();
+    format!("{origin}/api/data/{}", &path[start + "api/data/".len()..])
 }
 
 /// The raw value of a `$` option in a query.
@@ -144,6 +229,10 @@ mod tests {
             format!("\"DataToken\": \"{}\",", TOKEN.replace('/', "\\/")),
             format!("$deltatoken={ENCODED}"),
             format!("'?$deltatoken={TOKEN}'"),
+            format!("{{\"ab12_invoice\": {{\"$deltatoken\": \"{TOKEN}\"}}}}"),
+            format!("2027-01-04 09:12:44 worker 7 of https://a.invalid/jobs saved {TOKEN} after 310 rows"),
+            format!("rows: 310\n{TOKEN}\n12 more"),
+            format!("run 12: $deltatoken={ENCODED}\r\nrun 13: idle"),
         ] {
             let parsed = PastedToken::parse(&pasted).unwrap();
             assert_eq!((parsed.token.to_string().as_str(), parsed.link), (TOKEN, None), "{pasted}");
@@ -157,14 +246,38 @@ mod tests {
             format!("https://contoso.crm.dynamics.com/api/data/v9.1/accounts?$select=name,fax&$deltatoken={ENCODED}");
         let whole = percent_encoding::utf8_percent_encode(&url, percent_encoding::NON_ALPHANUMERIC).to_string();
         let in_json = format!("\"@odata.deltaLink\": \"{}\",", url.replace('&', "\\u0026"));
-        for pasted in [url.clone(), whole, in_json, format!("<{}>", url.replace('&', "&amp;"))] {
+        for pasted in [
+            url.clone(),
+            format!("https://mail.invalid/?url={whole}&data=05"),
+            whole,
+            in_json,
+            format!("<{}>", url.replace('&', "&amp;")),
+            format!("GET {url} HTTP/1.1\r\nPrefer: odata.track-changes"),
+            format!("12:00:01 next={url}\n12:00:02 done"),
+            format!("Why? See the link ({url})."),
+            format!("{}\r\n{}", &url[..100], &url[100..]),
+            url.replace("https://", ""),
+        ] {
             let link = PastedLink { url: url.clone(), entity_set: "accounts".into(), select: Some("name,fax".into()) };
             assert_eq!(PastedToken::parse(&pasted).unwrap().link, Some(link), "{pasted}");
         }
     }
 
     #[test]
+    fn a_relative_link_keeps_its_table_and_columns() {
+        for path in ["/api/data/v9.2/contacts", "GET api/data/v9.2/contacts", "contacts", "{{webapiurl}}contacts"] {
+            let link = PastedToken::parse(&format!("{path}?$select=fax&$deltatoken={ENCODED}")).unwrap().link.unwrap();
+            assert_eq!(link.url, format!("/api/data/v9.2/contacts?$select=fax&$deltatoken={ENCODED}"));
+            assert_eq!(link.environment(), Ok(None));
+            assert_eq!((link.entity_set.as_str(), link.select.as_deref()), ("contacts", Some("fax")));
+        }
+    }
+
+    #[test]
     fn half_a_token_and_other_links_are_refused() {
+        assert_eq!(PastedToken::parse(&format!("a: {TOKEN}, b: 9{TOKEN}")), Err(TokenError::Several));
+        assert_eq!(PastedToken::parse(&format!("$select=fax&$deltatoken={TOKEN}")), Err(TokenError::NoTable));
+        assert_eq!(PastedToken::parse(&format!("accounts?=name&={ENCODED}")), Err(TokenError::NotADeltaLink));
         assert_eq!(PastedToken::parse("15772301!05/20/2024"), Err(TokenError::Unrecognised));
         assert_eq!(PastedToken::parse("https://contoso.crm.dynamics.com/x?=name&=1"), Err(TokenError::NotADeltaLink));
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use itertools::Itertools;
+use quick_xml::events::Event as XmlEvent;
 
 use super::{Column, ENABLE_FNO_STEPS, Table, text};
 use crate::problem::Hinted;
@@ -58,7 +59,8 @@ pub fn is_named(item: &impl Named, name: &str) -> bool {
 
 /// The one item with this logical, Web API, schema or display name, in any letter case.
 pub fn find<'a, T: Named>(items: &'a [T], typed: &str) -> Result<&'a T, NameError> {
-    let (noun, name) = (T::NOUN, tidy(typed).to_owned());
+    let noun = T::NOUN;
+    let name = tidy(typed).to_owned();
     let wanted = fold(&name);
     let describe = |item: &T| format!("{} ({})", item.names()[0], item.names()[3]);
     for rank in 0..4 {
@@ -102,15 +104,46 @@ pub fn find_columns<'a>(columns: &'a [Column], list: &str) -> Result<Vec<&'a Col
     Ok(found)
 }
 
-/// The names in a list as people paste it: a `$select`, a whole URL, a JSON array, or cells from a spreadsheet.
+/// The names in a list as people paste it: a `$select`, a whole URL, FetchXML, a JSON array, or cells from a
+/// spreadsheet.
 pub fn split_list(pasted: &str) -> Vec<String> {
     let decoded = percent_encoding::percent_decode_str(pasted).decode_utf8_lossy();
-    let list = match decoded.to_ascii_lowercase().find("select=") {
-        Some(start) => decoded[start + "select=".len()..].split('&').next().unwrap_or_default(),
+    let list = match (attributes_in_fetch_xml(&decoded), own_select(&decoded)) {
+        (Some(attributes), _) => attributes.join(","),
+        (None, Some(select)) => select.to_owned(),
         // A shell expands an unquoted `$select` to nothing.
-        None => tidy(&decoded).trim_start_matches('='),
+        (None, None) => tidy(&decoded).trim_start_matches('=').to_owned(),
     };
     list.split([',', ';', '\n', '\r', '\t']).map(tidy).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// The query's own `$select`. One inside the brackets of `$expand` is a related table's.
+fn own_select(query: &str) -> Option<&str> {
+    query.split(['?', '&']).find_map(|option| {
+        let lower = option.to_ascii_lowercase();
+        let start = lower.find("select=").filter(|start| !lower[..*start].contains("expand="))?;
+        option[start + "select=".len()..].split(" HTTP/").next()
+    })
+}
+
+/// The attributes outside any `link-entity`. `None` where the text is not FetchXML.
+fn attributes_in_fetch_xml(text: &str) -> Option<Vec<String>> {
+    let start = ["<fetch", "<entity", "<attribute"].iter().find_map(|tag| text.find(tag))?;
+    let mut reader = quick_xml::Reader::from_str(&text[start..]);
+    reader.config_mut().allow_unmatched_ends = true;
+    let mut names = Vec::new();
+    loop {
+        match reader.read_event().ok()? {
+            XmlEvent::Start(tag) if tag.name().as_ref() == "link-entity" => {
+                reader.read_to_end(tag.name()).ok()?;
+            }
+            XmlEvent::Start(tag) | XmlEvent::Empty(tag) if tag.name().as_ref() == "attribute" => {
+                names.push(tag.try_get_attribute("name").ok()??.value.into_owned());
+            }
+            XmlEvent::Eof => return Some(names),
+            _ => {}
+        }
+    }
 }
 
 /// Drops the quotes, brackets and invisible characters that come along with a paste.
@@ -145,6 +178,12 @@ mod tests {
             "[\"name\", \"fax\"]",
             "“name”, “fax”",
             "https://contoso.crm.dynamics.com/api/data/v9.2/accounts?%24select=name%2Cfax&$top=3",
+            "accounts?$expand=ownerid($select=fullname;$expand=a($select=b))&$select=name,fax",
+            "GET /api/data/v9.2/accounts?$select=name,fax HTTP/1.1",
+            "<fetch top='5'>\n<entity name='account'><attribute name='name'/><!-- <attribute name='old'/> -->\
+             <link-entity name='contact'><link-entity name='lead'></link-entity><attribute name='fullname'/>\
+             </link-entity><attribute alias='f' name='fax'></attribute><order attribute='revenue'/></entity></fetch>",
+            "accounts?fetchXml=%3Cfetch%3E%3Cattribute name=%22name%22/%3E%3Cattribute name=%22fax%22/%3E%3C/fetch%3E",
         ] {
             assert_eq!(split_list(pasted), ["name", "fax"], "{pasted:?}");
         }

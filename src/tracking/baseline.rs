@@ -62,7 +62,7 @@ impl FetchJob {
         let (retention_days, ()) = self.cancel.run_until_cancelled(asking).await.ok_or(TrackingError::Cancelled)?;
         let link = match &plan.token {
             Some(PastedToken { link: Some(link), .. }) => {
-                Some(self.client.environment().admit(&link.url).map_err(DataverseError::from)?)
+                Some(self.client.environment().admit_pasted(&link.url).map_err(DataverseError::from)?)
             }
             Some(PastedToken { token, .. }) => Some(self.client.token_link(&plan.layout, token)),
             None => None,

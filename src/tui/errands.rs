@@ -217,7 +217,7 @@ impl App {
         let work = Work::holding(format!("Connecting to {}", environment.short_name()));
         let task_progress = work.progress_set.task(&environment.short_name());
         let resume = async move {
-            let profile = connector.profile(None, Some(&environment)).map_err(Problem::needing_sign_in)?;
+            let profile = connector.profile(None, Some(&environment), None).map_err(Problem::needing_sign_in)?;
             connector.resume(&profile, Arc::clone(&task_progress.request_log)).await
         };
         self.ask(work, resume, |app, connection| {

@@ -31,7 +31,8 @@ fn the_command_reference_is_current() {
         Data goes to stdout, and progress and messages to stderr. Without a terminal, no command waits for input, \
         except `login` and `environments --discover`, which wait for the sign-in that they print.\n\n\
         A table or column may be given by logical, schema, Web API or display name, in any letter case. A list may be a \
-        pasted `$select=a,b`, or use semicolons or line breaks. Put a `$select`, a token or a link in single quotes.\n"
+        pasted `$select=a,b` or FetchXML, or use semicolons or line breaks. A token or a link, also a relative one, may \
+        stand among other text, such as a line of a log. Put a `$select`, a token or a link in single quotes.\n"
         .to_owned();
     let mut root = dvdelta::cli::Arguments::command().term_width(110).disable_help_subcommand(true);
     root.build();

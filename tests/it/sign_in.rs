@@ -9,6 +9,7 @@ mod discovery;
 pub mod fake_entra;
 mod gateway;
 mod networks;
+mod profiles;
 mod renewal;
 pub mod rig;
 mod secrets;

@@ -25,7 +25,7 @@ impl App {
         let Some(settings) = self.checked(Settings::load(self.edges.connector.home())) else { return };
         self.connect = Connect::new(settings, None);
         self.connect.errand = Some(Rc::new(errand));
-        if let Ok(supplied) = self.edges.connector.profile(None, None) {
+        if let Ok(supplied) = self.edges.connector.profile(None, None, None) {
             self.connect.fill(&supplied, None);
         }
         if self.edges.connector.has_token() {
@@ -41,7 +41,7 @@ impl App {
         let of_session = self.explorer.as_ref().map(|explorer| explorer.file.environment.clone());
         let environment = of_session.or(present.as_ref().map(|profile| profile.environment.clone()));
         // An address that only a session file vouches for is not filled in: the user has to type it.
-        let profile = present.or_else(|| self.edges.connector.profile(None, environment.as_ref()).ok());
+        let profile = present.or_else(|| self.edges.connector.profile(None, environment.as_ref(), None).ok());
         let interrupted = std::mem::replace(&mut self.connect, Connect::new(settings, environment));
         // Esc can still lead back to the Connect screen that began a new session.
         self.connect.errand = interrupted.errand;

@@ -21,9 +21,17 @@ fn every_way_of_pasting_an_address_gives_its_origin() {
         "“contoso.crm4.dynamics.com.”",
         "https://contoso.crm4.dynamics.com:443/api/data/v9.2/accounts?$select=name",
         "contoso.crm4.dynamics.com/main.aspx?etn=account&id=%7B1%7D&back=https://a.invalid#top",
+        "https://contoso.crm4.dynamics.com.mcas.ms/main.aspx?etn=lead&McasTsid=1",
+        "contoso.crm4.dynamics.com.mcas-gov.us",
+        "contoso.crm4.dynamics.com.admin-mcas-gov.ms",
+        "contoso.crm4.dynamics.com.eu2.cas.ms",
+        "tcp:contoso.crm4.dynamics.com, 1433;",
+        "contoso.crm4.dynamics.com:5558",
+        "contoso.crm4,5558",
     ] {
         assert_eq!(environment(pasted).origin(), "https://contoso.crm4.dynamics.com", "{pasted:?}");
     }
+    assert_eq!(environment("localhost:5558").origin(), "http://localhost:5558");
     assert_eq!(environment("127.0.0.1:8080/api").origin(), "http://127.0.0.1:8080");
     assert_eq!(environment("https://[::1]:8080").short_name(), "[::1]:8080");
     assert_eq!(environment("contoso.api.crm4.dynamics.com").short_name(), "contoso.crm4");
@@ -56,6 +64,9 @@ fn other_addresses_are_explained() {
         ("http://contoso.crm4.dynamics.com", AddressError::Unencrypted),
         ("https://contoso.crm4.dynamics.com@a.invalid", AddressError::Credentials),
         ("https://uat.sandbox.operations.eu.dynamics.com/?cmp=usmf", AddressError::FinanceAndOperations),
+        ("http://crmserver/Contoso/main.aspx#1", AddressError::OnPremises),
+        ("https://crm.contoso.invalid:444/Contoso/XRMServices/2011/Organization.svc", AddressError::OnPremises),
+        ("localhost:1/Contoso/api/data/v8.2", AddressError::OnPremises),
         ("dev1aos.cloudax.dynamics.com", AddressError::FinanceAndOperations),
         (&format!("make.preview.powerapps.com/environments/{}/entities", APP.to_uppercase()), maker(Some(APP))),
         (&format!("admin.powerplatform.microsoft.com/manage/environments/environment/{APP}/hub"), maker(Some(APP))),
@@ -86,6 +97,41 @@ fn links_are_admitted_byte_for_byte_or_not_at_all() {
         assert!(!contoso.admit(&format!("{origin}{tail}")).unwrap_err().to_string().contains("deltatoken"), "{origin}");
     }
     assert!(environment("127.0.0.1:1").admit("http://127.0.0.1:2/api").is_err());
+}
+
+#[test]
+fn a_pasted_link_may_be_relative_or_proxied_but_not_foreign() {
+    let contoso = environment("contoso.crm4");
+    let tail = "/api/data/v9.1/leads?$deltatoken=9";
+    for origin in ["", "https://contoso.crm4.dynamics.com.mcas.ms"] {
+        assert_eq!(contoso.admit_pasted(&format!("{origin}{tail}")).unwrap(), format!("{contoso}{tail}"));
+    }
+    assert!(contoso.admit_pasted(&format!("https://fabrikam.crm4.dynamics.com.mcas.ms{tail}")).is_err());
+}
+
+#[test]
+fn a_connection_string_is_taken_from_a_line_of_a_settings_file() {
+    let start = format!("AuthType=ClientSecret;Url=https://contoso.crm4.dynamics.com;ClientId={APP};ClientSecret=");
+    for line in [
+        format!(r#"  <add name="Dev" connectionString="{start}a+b&amp;c/d" providerName="x" />"#),
+        format!("<add key='Dev'\r\n value='{start}&quot;a&#43;b&amp;c/d&quot;'/>"),
+        format!("<value>{start}a+b&amp;c/d</value>"),
+        format!(r#"connectionString="{start}a+b&amp;c/d""#),
+        format!(r#"    "Dataverse": "{start}a\u002Bb\u0026c\/d","#),
+        format!(r#""Dataverse": "{start}a+b&c/d""#),
+        format!(r#"{{"Values": {{"Level": "debug", "Dataverse": "{start}\"a+b&c/d\""}}}}"#),
+        format!(r#""{start}a\u002Bb&c/d""#),
+        format!(r#""{start}a+b&c/d","#),
+    ] {
+        assert!(ConnectionString::looks_like(&line), "{line}");
+        let parsed = ConnectionString::parse(&line).unwrap();
+        assert_eq!(parsed.secret.unwrap().expose_secret(), "a+b&c/d", "{line}");
+        assert_eq!(parsed.profile.method, Method::ClientSecret);
+    }
+    let in_shell = ConnectionString::parse(&format!(r#""{start}a\nb""#)).unwrap();
+    assert_eq!(in_shell.secret.unwrap().expose_secret(), r"a\nb");
+    let two = format!(r#"{{"Dev": "{start}a", "Prod": "{start}b"}}"#);
+    assert_eq!(ConnectionString::parse(&two).unwrap_err(), ConnectionStringError::Several);
 }
 
 #[test]

@@ -116,7 +116,7 @@ async fn cancelling_closes_the_port() {
 #[tokio::test]
 async fn a_closed_browser_ends_at_the_deadline() {
     let rig = Rig::start().await;
-    let waiting = start(rig.authenticator().with_browser_patience(Duration::ZERO), rig.profile(Method::Browser)).await;
+    let waiting = start(rig.authenticator().with_browser_timeout(Duration::ZERO), rig.profile(Method::Browser)).await;
     assert!(matches!(waiting.task.await.unwrap(), Err(AuthError::TimedOut)));
 }
 

@@ -79,3 +79,26 @@ async fn the_override_must_be_on_loopback() {
     let refused = authenticator.discover(Cloud::Commercial, None, SAMPLE_CLIENT_ID, Method::Browser, rig.user()).await;
     assert!(matches!(refused, Err(AuthError::DiscoveryOverride)));
 }
+
+#[tokio::test]
+async fn after_a_sign_out_discovery_does_not_sign_back_in() {
+    let rig = Rig::start().await;
+    let mut profile = rig.profile(Method::Browser);
+    profile.environment = Environment::parse(&format!("localhost:{}", rig.fake.address.port())).unwrap();
+    rig.fake.books().instances = json!([{"Url": profile.environment}]);
+    discover(&rig, None, Method::Browser).await.unwrap();
+    rig.sign_in_and_remember(&profile, None).await;
+    assert!(rig.authenticator().with_discovery_url(&rig.fake.origin()).sign_out(&profile).await.unwrap());
+    discover(&rig, None, Method::Browser).await.unwrap();
+    assert_eq!(browser_visits(&rig), 2);
+}
+
+#[tokio::test]
+async fn discovery_can_be_made_to_ask_for_another_account() {
+    let rig = Rig::start().await;
+    rig.fake.books().instances = json!([]);
+    discover(&rig, None, Method::Browser).await.unwrap();
+    let authenticator = rig.authenticator().with_discovery_url(&rig.fake.origin()).choosing_account();
+    authenticator.discover(Cloud::Commercial, None, SAMPLE_CLIENT_ID, Method::Browser, rig.user()).await.unwrap();
+    assert_eq!(rig.fake.books().authorize_requests[1]["prompt"], "select_account");
+}

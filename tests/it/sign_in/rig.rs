@@ -60,7 +60,7 @@ impl Rig {
         Authenticator::new(&self.home(), self.http.clone())
             .with_key_store(self.keys.clone())
             .with_browser(|_| false)
-            .with_browser_patience(std::time::Duration::from_secs(60))
+            .with_browser_timeout(std::time::Duration::from_secs(60))
     }
 
     pub fn profile(&self, method: Method) -> Profile {
@@ -85,6 +85,9 @@ impl Rig {
     pub async fn sign_in_and_remember(&self, profile: &Profile, secret: Option<&str>) -> SignedIn {
         let signed_in = self.sign_in(profile, secret).await.unwrap();
         assert_eq!(self.authenticator().remember(&signed_in).await, [""; 0]);
+        if secret.is_some() {
+            assert_eq!(self.authenticator().save_secret(&signed_in).await, [""; 0]);
+        }
         signed_in
     }
 
