@@ -326,7 +326,7 @@ fn records_print_in_every_listing() {
     for (listing, expected) in [
         (OutputFormat::Text, "name      rows\n東京      -3\n=a<ESC>b\n"),
         (OutputFormat::Summary, "2\n"),
-        (OutputFormat::Jsonl, "{\"name\":\"東京\",\"rows\":-3}\n{\"name\":\"=a\\u001bb\",\"rows\":null}\n"),
+        (OutputFormat::Jsonl, "{\"name\":\"\\u6771\\u4eac\",\"rows\":-3}\n{\"name\":\"=a\\u001bb\",\"rows\":null}\n"),
         (OutputFormat::Csv, "name,rows\r\n東京,-3\r\n'=a<ESC>b,\r\n"),
     ] {
         let (mut out, rows) = (Vec::new(), [vec![json!("東京"), json!(-3)], vec![json!("=a\u{1b}b"), Value::Null]]);
