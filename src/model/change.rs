@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use jiff::Timestamp;
 use uuid::Uuid;
 
-use super::{Cell, Column, ColumnSet, ColumnType, Detail, Kind, Layout, Row, RowKey, Tracker, Version};
+use super::{Cell, Column, ColumnSet, ColumnType, Detail, Fetch, Kind, Layout, Row, RowKey, Stamps, Tracker, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
@@ -85,6 +86,18 @@ impl Change {
 
     pub fn name(&self, layout: &Layout) -> Option<Cow<'_, str>> {
         layout.name_of(self.record()?)
+    }
+
+    /// The writer's name. See [`Stamps::writer`].
+    pub fn by(&self, layout: &Layout) -> Option<Cow<'_, str>> {
+        let writer = Stamps::of(layout).writer(self.after()?, self.kind, |column| self.differing.contains(column))?;
+        writer.label.text().or_else(|| writer.value.text())
+    }
+
+    /// When the row was written, as far as it tells, else when `fetch` brought it.
+    pub fn time(&self, layout: &Layout, fetch: &Fetch) -> Timestamp {
+        let written = |row| Stamps::of(layout).written_at(row, self.kind, |column| self.differing.contains(column));
+        self.after().and_then(written).unwrap_or(fetch.fetched_at)
     }
 
     pub fn key(&self, layout: &Layout) -> RowKey {

@@ -18,7 +18,7 @@ impl ColumnSet {
     }
 
     pub fn contains(&self, column: usize) -> bool {
-        self.0.get(column / 8).is_some_and(|byte| byte & (1 << (column % 8)) != 0)
+        holds_position(&self.0, column)
     }
 
     pub fn set(&mut self, column: usize, member: bool) {
@@ -31,8 +31,25 @@ impl ColumnSet {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        let occupied = self.0.iter().enumerate().filter(|(_, byte)| **byte != 0);
-        occupied
-            .flat_map(|(index, byte)| (0..8).filter(move |bit| byte & (1 << bit) != 0).map(move |bit| index * 8 + bit))
+        positions_in(&self.0)
     }
+}
+
+/// [`ColumnSet::contains`] for a set's bytes where they lie, as in a verdict.
+#[inline]
+pub fn holds_position(bytes: &[u8], column: usize) -> bool {
+    bytes.get(column / 8).is_some_and(|byte| byte & (1 << (column % 8)) != 0)
+}
+
+/// [`ColumnSet::iter`] for a set's bytes where they lie.
+#[inline]
+pub fn positions_in(bytes: &[u8]) -> impl Iterator<Item = usize> + '_ {
+    bytes.iter().enumerate().flat_map(|(index, byte)| {
+        let mut left = *byte;
+        std::iter::from_fn(move || {
+            let lowest = (left != 0).then(|| index * 8 + left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            Some(lowest)
+        })
+    })
 }

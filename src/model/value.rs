@@ -1,6 +1,7 @@
 //! One value as the service sent it, and when two of them are the same.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -87,6 +88,14 @@ pub fn same_value(kind: ColumnType, old: Value<'_>, new: Value<'_>) -> bool {
     by_type.unwrap_or_else(|| old.is_string() && new.is_string() && old.unescaped() == new.unescaped())
 }
 
+/// The exact order of two numbers. `None` unless both are numbers.
+pub fn compare_numbers(left: &str, right: &str) -> Option<Ordering> {
+    let left = Decimal::parse(left)?;
+    let right = Decimal::parse(right)?;
+    let by_size = left.size().cmp(&right.size());
+    Some(right.negative.cmp(&left.negative).then(if left.negative { by_size.reverse() } else { by_size }))
+}
+
 /// An exact number in its one spelling: `digits` has no zero at either end. Library decimals stop at 28 digits.
 #[derive(Debug, Default, PartialEq)]
 struct Decimal {
@@ -96,6 +105,11 @@ struct Decimal {
 }
 
 impl Decimal {
+    /// Sorts as the absolute value does.
+    fn size(&self) -> (bool, i64, &str) {
+        (!self.digits.is_empty(), self.exponent + self.digits.len() as i64, &self.digits)
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let (negative, text) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));

@@ -27,8 +27,23 @@ impl ChangeReader<'_> {
     }
 
     fn read_with(&mut self, verdict: &Verdict<'_>, briefly: bool) -> Result<Change> {
-        let History { tracker, .. } = self.history;
         let text = self.arrived.text(verdict.version)?;
+        Self::join(self.history, &mut self.earlier, verdict, text, briefly)
+    }
+
+    /// [`ChangeReader::read_briefly`] for a version whose stored text is at hand.
+    pub fn read_from(&mut self, verdict: &Verdict<'_>, text: &str) -> Result<Change> {
+        Self::join(self.history, &mut self.earlier, verdict, text, true)
+    }
+
+    fn join(
+        history: &History,
+        earlier: &mut RowReader<'_>,
+        verdict: &Verdict<'_>,
+        text: &str,
+        briefly: bool,
+    ) -> Result<Change> {
+        let tracker = &history.tracker;
         let (stored, differing) = (Stored::read(text), ColumnSet::from_bytes(verdict.differing));
         let id = Uuid::try_parse(stored.id()).map_err(|_| SessionError::damaged("a row has no id"))?;
         let (after, last_known) = match stored {
@@ -38,11 +53,10 @@ impl ChangeReader<'_> {
         let before = match last_known {
             Some(_) if briefly && after.is_some() && differing.is_empty() => None,
             Some(_) if briefly && let Some(earlier) = Stored::replaced_row(text, &differing) => Some(earlier),
-            Some(version) => Some(self.earlier.row(version)?.as_text().to_owned()),
+            Some(version) => Some(earlier.row(version)?.as_text().to_owned()),
             None => None,
         };
-        let fetch =
-            self.history.fetch_of(verdict.version).ok_or_else(|| SessionError::damaged("a fetch is missing"))?;
+        let fetch = history.fetch_of(verdict.version).ok_or_else(|| SessionError::damaged("a fetch is missing"))?;
         Ok(Change {
             version: verdict.version,
             fetch: fetch.number,
@@ -50,7 +64,7 @@ impl ChangeReader<'_> {
             kind: verdict.kind(&tracker.compared),
             detail: verdict.detail(&tracker.compared),
             before,
-            before_fetch: last_known.and_then(|version| self.history.fetch_of(version)).map(|fetch| fetch.number),
+            before_fetch: last_known.and_then(|version| history.fetch_of(version)).map(|fetch| fetch.number),
             after,
             differing,
             repeats: verdict.repeats,

@@ -11,6 +11,7 @@ mod lease;
 pub mod library;
 mod publish;
 mod rows;
+mod scan;
 mod search;
 mod staging;
 mod trackers;
@@ -27,6 +28,6 @@ pub use rows::RowReader;
 pub use search::TextFilter;
 pub use staging::{Bookmark, StagedPage, Staging};
 pub use trackers::NewTracker;
-pub use verdicts::{Verdicts, VersionSet};
+pub use verdicts::{Verdicts, VersionSet, VersionsByTracker};
 
 pub type Result<T, E = SessionError> = std::result::Result<T, E>;

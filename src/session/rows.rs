@@ -107,7 +107,7 @@ impl Block {
         &self.buffer[..self.length]
     }
 
-    fn holds(&self, version: Version) -> bool {
+    pub fn holds(&self, version: Version) -> bool {
         version.0 >= self.first && ((version.0 - self.first) as usize) < self.ends.len()
     }
 

@@ -1,5 +1,6 @@
 //! Verdicts, stored as fixed-size records, a page to a blob.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
@@ -28,6 +29,7 @@ impl Verdicts {
         self.first..Version(self.first.0 + (self.records.len() / self.stride) as u32)
     }
 
+    #[inline]
     pub fn get(&self, version: Version) -> Option<Verdict<'_>> {
         let start = version.0.checked_sub(self.first.0)? as usize * self.stride;
         Some(decode(version, self.records.get(start..start + self.stride)?))
@@ -38,6 +40,11 @@ impl Verdicts {
         let first = self.first.0;
         let records = self.records.chunks_exact(self.stride).enumerate();
         records.map(move |(offset, record)| decode(Version(first + offset as u32), record))
+    }
+
+    #[inline]
+    pub fn among(&self, versions: &Range<Version>) -> impl Iterator<Item = Verdict<'_>> + use<'_> {
+        (versions.start.0..versions.end.0).filter_map(|number| self.get(Version(number)))
     }
 
     pub fn changes(&self) -> impl Iterator<Item = Verdict<'_>> {
@@ -100,6 +107,9 @@ fn decode(version: Version, record: &[u8]) -> Verdict<'_> {
 #[derive(Clone, Debug, Default)]
 pub struct VersionSet(FixedBitSet);
 
+/// Some of a session's changes or rows. A tracker that is left out has none.
+pub type VersionsByTracker = HashMap<TrackerId, VersionSet>;
+
 impl VersionSet {
     pub fn contains(&self, version: Version) -> bool {
         self.0.contains(version.index())
@@ -137,11 +147,25 @@ impl FromIterator<Version> for VersionSet {
 impl Session {
     /// All of a fetch's verdicts in memory: about 11 bytes a change for 20 columns.
     pub fn verdicts(&self, tracker: &Tracker, fetch: &Fetch) -> Result<Verdicts> {
-        let mut all = Verdicts::starting_at(fetch.versions.start, tracker);
-        for page in self.verdict_pages(tracker, &fetch.versions) {
-            all.records.extend(page?.records);
+        self.verdicts_around(tracker, &fetch.versions)
+    }
+
+    /// The verdicts of every page that holds one of `versions`, read by one query however many fetches they span.
+    pub fn verdicts_around(&self, tracker: &Tracker, versions: &Range<Version>) -> Result<Verdicts> {
+        if versions.is_empty() {
+            return Ok(Verdicts::starting_at(versions.start, tracker));
         }
-        Ok(all)
+        let first = self.slot_covering("verdict_pages", tracker.id, versions.start)?;
+        let mut all = Verdicts::starting_at(version_in(first), tracker);
+        let mut query =
+            self.connection.prepare_cached("SELECT slot, page FROM verdict_pages WHERE slot >= ? AND slot < ?")?;
+        let mut pages = query.query((first, slot(tracker.id, versions.end)))?;
+        while let Some(page) = pages.next()? {
+            // The checksum covers the slot, so a page out of its place fails it.
+            all.records.extend_from_slice(verify_crc(slot(tracker.id, all.versions().end), page.get_ref(1)?)?);
+        }
+        let whole = all.records.len().is_multiple_of(all.stride) && all.versions().end >= versions.end;
+        whole.then_some(all).ok_or_else(|| SessionError::damaged("a verdict is missing"))
     }
 
     /// Visits the verdicts on `versions` in order, in bounded memory.

@@ -1,0 +1,32 @@
+//! Asking a session for rows: one list over all tables, filtered, sorted or counted. Both fronts use it.
+//!
+//! Every question is one pass over the verdicts, which reads a row only where its verdict leaves the answer open.
+
+mod completion;
+mod count;
+mod counter;
+mod coverage;
+mod display;
+mod field;
+mod histogram;
+mod list_search;
+mod predicate;
+mod request;
+mod scan;
+mod scope;
+mod sort;
+mod subject;
+mod tables;
+mod timeline;
+pub mod wording;
+
+pub use completion::{Completion, Suggestion, complete};
+pub use counter::{Code, Counted, Counter, Group, GroupValue, MOST_FIELDS};
+pub use display::DisplayRow;
+pub use field::{Field, Names};
+pub use histogram::{Bucket, Histogram, Times};
+pub use request::Query;
+pub use scope::Scope;
+pub use sort::Sort;
+pub use tables::Tables;
+pub use timeline::{Entry, Timeline};
