@@ -16,3 +16,4 @@ pub mod query;
 pub mod session;
 pub mod tracking;
 pub mod tui;
+pub mod workspace;

@@ -18,8 +18,10 @@ pub enum Remedy {
     SignIn,
     /// The delta link is dead for certain.
     Resync,
-    /// The service refused the delta link for a lasting reason that dvdelta does not recognise.
+    /// The service refused the link for a reason that dvdelta does not recognise. Only the user can give it up.
     TryResync,
+    /// Someone else fetched last, and may have seen other rows or values.
+    AcceptUser,
     /// This Web API property no longer exists.
     DropColumn(String),
     /// The command line is wrong.
@@ -41,6 +43,10 @@ impl Problem {
 
     pub fn no_loopback(error: std::io::Error) -> Self {
         Self::new(format!("The demo cannot listen on 127.0.0.1: {error}."), "Allow dvdelta in the firewall.")
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new("Cancelled.", "Nothing was changed.")
     }
 
     pub fn needing_sign_in(self) -> Self {

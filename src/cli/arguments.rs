@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::auth::{Cloud, Method};
 use crate::export::OutputFormat;
 use crate::model::{Kind, KindSet, Mode, names, text};
+use crate::workspace::DEFAULT_BUDGET;
 
 const VARIABLES: &str = "\
 Environment variables:
@@ -15,6 +16,7 @@ Environment variables:
   DVDELTA_CONNECTION  A Dataverse connection string
   DVDELTA_SECRET      A client secret, or a PFX file's password
   DVDELTA_HOME        One folder for settings, sessions and caches
+  DVDELTA_LOG         A file for the diagnostic log, as with --log
   DVDELTA_THEME       dark or light, where the terminal does not say
   NO_COLOR            No colours
 
@@ -22,11 +24,14 @@ Exit codes: 0 success, 1 failure, 2 wrong usage, 3 the delta link is dead";
 
 /// See what Dataverse change tracking really sends, and why. It only ever reads.
 #[derive(Debug, Parser)]
-#[command(name = "dvdelta", bin_name = "dvdelta", version, args_conflicts_with_subcommands = true, after_help = VARIABLES, max_term_width = 110)]
+#[command(name = "dvdelta", bin_name = "dvdelta", version,  after_help = VARIABLES, max_term_width = 110)]
 pub struct Arguments {
     /// A saved session to open in the explorer
     #[arg(value_parser = path)]
     pub file: Option<PathBuf>,
+    /// Add a diagnostic log to this file. It holds no secret and no row's value
+    #[arg(long, global = true, value_name = "FILE", value_parser = path, display_order = 900)]
+    pub log: Option<PathBuf>,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -65,32 +70,34 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Start tracking a table: create the session or add to it, and read every row
+    /// Start tracking tables: create the session or add to it, and read every row
     Baseline(Baseline),
     /// Fetch the changes since the last fetch
     Fetch {
         #[command(flatten)]
-        trackers: Trackers,
-        #[command(flatten)]
-        env: Env,
+        target: Fetching,
         /// A note to keep with the fetch, such as what you just did
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
         /// Keep fetching at this interval, such as 30s or 5m
         #[arg(long, value_name = "INTERVAL", value_parser = text::interval)]
         watch: Option<Duration>,
+        /// The most requests a day that a watch may send. It asks quiet tables less often to stay within that
+        #[arg(long, value_name = "N", default_value_t = DEFAULT_BUDGET, value_parser = budget)]
+        budget: u32,
         #[command(flatten)]
         output: Output,
     },
     /// Read the whole table again, to find what the feed missed or to replace a dead link
     Resync {
         #[command(flatten)]
-        trackers: Trackers,
-        #[command(flatten)]
-        env: Env,
-        /// Stop fetching these columns, which the table no longer has
+        target: Fetching,
+        /// Stop fetching these columns, in the tables that no longer have them
         #[arg(long, value_name = "LIST")]
         drop: Option<String>,
+        /// Give up a link that the service keeps refusing without saying that it has expired
+        #[arg(long)]
+        replace_link: bool,
         #[command(flatten)]
         output: Output,
     },
@@ -152,6 +159,17 @@ pub struct Trackers {
     /// A tracker's name [default: all active trackers]
     #[arg(long, value_name = "T")]
     pub table: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Fetching {
+    #[command(flatten)]
+    pub trackers: Trackers,
+    #[command(flatten)]
+    pub env: Env,
+    /// Go on from someone else's fetches, though they may have seen other rows or values
+    #[arg(long)]
+    pub accept_user: bool,
 }
 
 #[derive(Debug, Args)]
@@ -239,9 +257,9 @@ pub struct Environments {
 
 #[derive(Debug, Args)]
 pub struct Baseline {
-    /// Its logical, schema, Web API or display name. A delta link names its own
-    #[arg(required_unless_present = "from_token")]
-    pub table: Option<String>,
+    /// Logical, schema, Web API or display names, or patterns such as 'msdyn_*'. A delta link names its own table
+    #[arg(value_name = "TABLE", required_unless_present = "from_token")]
+    pub tables: Vec<String>,
     #[command(flatten)]
     pub session: SessionFile,
     #[command(flatten)]
@@ -293,4 +311,9 @@ pub struct Export {
 
 fn path(typed: &str) -> Result<PathBuf, &'static str> {
     names::pasted_path(typed).ok_or("the path is empty")
+}
+
+fn budget(typed: &str) -> Result<u32, &'static str> {
+    let digits = typed.trim().replace([',', '_', ' '], "");
+    digits.parse().ok().filter(|budget| *budget > 0).ok_or("give a number of requests a day, such as 20000")
 }

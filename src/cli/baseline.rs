@@ -1,16 +1,20 @@
 //! `baseline`.
 
-use super::Outcome;
+use futures_util::future::try_join_all;
+use itertools::Itertools;
+
 use super::arguments::Baseline;
-use super::console::{self, Console, say};
-use super::metadata::describe;
-use super::sign_in::connect;
-use crate::dataverse::{PastedLink, PastedToken};
+use super::console::{self, Console, complain, say};
+use super::metadata::list_tables;
+use super::sign_in::connect_as;
+use super::{Failure, Outcome, exit_code};
+use crate::dataverse::{Client, PastedLink, PastedToken};
 use crate::export::{Part, Source};
-use crate::model::{Column, KindSet, Mode, Role, Selection, Table, Tracker, names};
+use crate::model::{Column, History, KindSet, Mode, Role, Selection, Table, Tracker, Tracking, names, text};
 use crate::problem::{Hinted, Problem};
 use crate::session::{Lease, Session, library};
-use crate::tracking::Plan;
+use crate::tracking::{Plan, Report};
+use crate::workspace::{Command, Event, Workspace};
 
 pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
     let token = asked.from_token.as_deref().map(PastedToken::parse).transpose().map_err(|error| {
@@ -21,49 +25,158 @@ pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
         return Err(Problem::usage("A token belongs to change tracking.", "Leave out --mode or --from-token.").into());
     }
     let link = token.as_ref().and_then(|token| token.link.as_ref());
-    let path = &asked.session.path;
-    let environment = match link {
-        // The lease is tried now, so that a busy session fails before a sign-in and not after.
-        _ if !Session::is_vacant(path) => {
-            let session = Session::open(path)?;
-            Lease::take(&session)?;
-            Some(session.environment().clone())
-        }
+    let path = asked.session.path.clone();
+    let existing = (!Session::is_vacant(&path)).then(|| Session::open(&path)).transpose()?;
+    // The lease is tried now, so that a busy session fails before a sign-in and not after.
+    existing.as_ref().map(Lease::take).transpose()?;
+    let environment = match (&existing, link) {
+        (Some(session), _) => Some(session.environment().clone()),
         // A link is someone else's, so its host gets no more trust than one that a session file names.
-        Some(link) if asked.env.name.is_none() => link.environment()?,
+        (None, Some(link)) if asked.env.name.is_none() => link.environment()?,
         _ => None,
     };
-    let connection = connect(console, &asked.env, environment.as_ref()).await?;
-    let Some(name) = asked.table.as_deref().or(link.map(|link| link.entity_set.as_str())) else {
-        return Err(Problem::usage("A token does not say which table it is for.", "Name the table too.").into());
-    };
-    let (table, columns) = describe(console, &connection.client, name).await?;
-    let mut plan = Plan::new(&select(&asked, link, table, columns)?, asked.mode, token)?;
-    plan.page_size = asked.page_size;
+    let last_user = existing.as_ref().map(Session::last_user).transpose()?.flatten();
+    let connection = connect_as(console, &asked.env, environment.as_ref(), last_user.map(|user| user.id)).await?;
+    let tables = choose_tables(console, &connection.client, &asked, link, existing.as_ref()).await?;
+    if tables.is_empty() {
+        return Ok(());
+    }
+    let plans = plan_each(console, &connection.client, &asked, &token, tables).await?;
 
-    let crew = console.crew(&connection);
-    let (session, mut reports) = console.showing_progress(crew.start(path.clone(), false, vec![plan])).await?;
-    let report = reports.remove(0)?;
-    let Some(session) = session else { return Ok(report.outcome?) };
-    library::note_use(console.connector.home(), session.path());
-    if report.outcome.is_err() && session.tracker(report.tracker.id).is_ok() {
+    let (workspace, mut events) = match existing {
+        Some(_) => Workspace::open(path.clone()).await?,
+        None => Workspace::create(path.clone(), connection.client.environment(), false).await?,
+    };
+    workspace.connect(connection)?;
+    let events = console.perform(&workspace, &mut events, Command::AddTrackers { plans, replaces: None }).await;
+    workspace.close().await;
+    tell_outcome(console, &asked, events)
+}
+
+/// Where several tables are asked for, those that need no baseline or cannot have one are left out. So the same
+/// command goes on after an interruption.
+async fn choose_tables(
+    console: &Console,
+    client: &Client,
+    asked: &Baseline,
+    link: Option<&PastedLink>,
+    session: Option<&Session>,
+) -> Result<Vec<Table>, Problem> {
+    let typed = match (asked.tables.as_slice(), link) {
+        ([], Some(link)) => std::slice::from_ref(&link.entity_set),
+        ([], None) => return Err(Problem::usage("A token does not say which table it is for.", "Name the table too.")),
+        (typed, _) => typed,
+    };
+    let all = list_tables(console, client).await?;
+    let found = names::find_tables(&all, typed)?;
+    if let [names::FoundTable { table, by_pattern: false }] = found[..] {
+        return Ok(vec![table.clone()]);
+    }
+    if found.len() > 1 && (asked.columns.is_some() || asked.ignore.is_some() || asked.from_token.is_some()) {
+        let cause = format!("--columns, --ignore and --from-token are for one table, and this names {}.", found.len());
+        return Err(Problem::usage(cause, "Leave them out to compare every column, or take one baseline at a time."));
+    }
+    let (untracked, found): (Vec<_>, Vec<_>) = found
+        .into_iter()
+        .partition(|it| it.by_pattern && asked.mode == Mode::Tracking && it.table.tracking != Tracking::On);
+    let untracked = untracked.iter().map(|it| it.table).collect_vec();
+    if found.is_empty() {
+        let cause = format!("Change tracking is off for {}.", listed(&untracked));
+        return Err(Problem::new(cause, "Without it, use --mode compare."));
+    }
+    let histories = session.map(Session::histories).transpose()?.unwrap_or_default();
+    let is_done = |table: &&Table| {
+        let is_its =
+            |it: &&History| it.tracker.layout.table.logical_name == table.logical_name && it.tracker.mode == asked.mode;
+        histories.iter().filter(is_its).any(|it| !it.tracker.paused && !it.fetches.is_empty())
+    };
+    let (done, wanted): (Vec<_>, Vec<_>) = found.iter().map(|it| it.table).partition(is_done);
+    for (why, tables) in [("change tracking is off", untracked), ("they are tracked already", done)] {
+        if !tables.is_empty() {
+            say(&format!("Left out, because {why}: {}.", listed(&tables)));
+        }
+    }
+    Ok(wanted.into_iter().cloned().collect())
+}
+
+fn listed(tables: &[&Table]) -> String {
+    const MOST_NAMED: usize = 10;
+    let named = tables.iter().take(MOST_NAMED).map(|table| &table.logical_name).join(", ");
+    match tables.len().saturating_sub(MOST_NAMED) {
+        0 => named,
+        more => format!("{named} and {}", text::count(more as u64, "other")),
+    }
+}
+
+async fn plan_each(
+    console: &Console,
+    client: &Client,
+    asked: &Baseline,
+    token: &Option<PastedToken>,
+    tables: Vec<Table>,
+) -> Result<Vec<Plan>, Problem> {
+    let task = console.progress_set.task("columns");
+    let client = client.logging_to(task.request_log.clone());
+    let columns = console.ask(try_join_all(tables.iter().map(|table| client.columns(table)))).await?;
+    let link = token.as_ref().and_then(|token| token.link.as_ref());
+    let plan = |(table, columns)| {
+        let mut plan = Plan::new(&select(asked, link, table, columns)?, asked.mode, token.clone())?;
+        plan.page_size = asked.page_size;
+        Ok(plan)
+    };
+    tables.into_iter().zip(columns).map(plan).collect()
+}
+
+fn tell_outcome(console: &Console, asked: &Baseline, events: Vec<Event>) -> Outcome {
+    // A new session that got no tracker is gone again.
+    let session = Session::open(&asked.session.path).ok();
+    session.iter().for_each(|session| library::note_use(console.connector.home(), session.path()));
+    let mut printer = console::printer(asked.format.listing);
+    let mut printing = Ok(());
+    let mut problems = Vec::new();
+    for event in events {
+        let reports = match event {
+            Event::Finished { reports, .. } => reports,
+            Event::Failed(problem) | Event::NeedsSignIn(problem) => {
+                problems.push((None, problem));
+                continue;
+            }
+            _ => continue,
+        };
+        for Report { tracker, warning, outcome, .. } in reports {
+            warning.iter().for_each(|warning| say(&format!("warning: {warning}")));
+            match (outcome, &session) {
+                (Err(error), _) => problems.push((Some(tracker.name), error.into())),
+                (Ok(()), Some(session)) if printing.is_ok() => {
+                    tell_of_second_tracker(&tracker);
+                    let part = Part::Changes { fetches: vec![0], kinds: KindSet::ALL, only: None };
+                    printing =
+                        console::printed(printer.print(session, &Source { history: session.history(tracker)?, part }));
+                }
+                (Ok(()), _) => {}
+            }
+        }
+    }
+    problems.iter().for_each(|(tracker, problem)| complain(tracker.as_deref(), problem));
+    let Some(code) = problems.iter().map(|(_, problem)| exit_code(problem)).max() else { return printing };
+    if session.and_then(|session| session.histories().ok()).into_iter().flatten().any(|it| it.fetches.is_empty()) {
         say("The pages read so far are kept. The same command goes on from there.");
     }
-    report.outcome?;
-    let Tracker { name, layout, .. } = &report.tracker;
+    Err(Failure::Reported(code))
+}
+
+fn tell_of_second_tracker(Tracker { name, layout, .. }: &Tracker) {
     if *name != layout.table.logical_name {
         say(&format!(
             "The table was tracked already, so this is the tracker {name}. `fetch --table {name}` fetches it alone."
         ));
     }
-    let part = Part::Changes { fetches: vec![0], kinds: KindSet::ALL, only: None };
-    let source = Source { history: session.history(report.tracker)?, part };
-    console::printed(console::printer(asked.format.listing).print(&session, &source))
 }
 
 fn select(asked: &Baseline, link: Option<&PastedLink>, table: Table, all: Vec<Column>) -> Result<Selection, Problem> {
     let listed = |list: &Option<String>| list.as_deref().map(|list| names::find_columns(&all, list)).transpose();
-    let (compared, ignored) = (listed(&asked.columns)?, listed(&asked.ignore)?.unwrap_or_default());
+    let compared = listed(&asked.columns)?;
+    let ignored = listed(&asked.ignore)?.unwrap_or_default();
     if compared.as_ref().is_some_and(Vec::is_empty) {
         return Err(Problem::usage("--columns names no column.", "List some, or leave it out to compare them all."));
     }

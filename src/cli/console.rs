@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use crossterm::cursor::MoveToColumn;
 use crossterm::terminal::{Clear, ClearType};
-use itertools::Itertools;
+
 use tokio::time::{Instant, interval_at};
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Outcome};
-use crate::dataverse::{Connection, Connector};
+use crate::dataverse::Connector;
 use crate::export::{ExportError, OutputFormat, Printer};
 use crate::model::text;
 use crate::problem::{Problem, Remedy};
-use crate::tracking::{Crew, Progress, ProgressSet};
+use crate::tracking::ProgressSet;
+use crate::workspace::{Command, Event, Events, Workspace};
 
 /// Quick work shows no progress at all.
 const QUIET_START: Duration = Duration::from_millis(250);
@@ -49,34 +50,40 @@ impl Console {
         })
     }
 
-    pub fn crew(&self, connection: &Connection) -> Crew {
-        Crew { connection: connection.clone(), progress_set: self.progress_set.clone(), cancel: self.cancel().clone() }
+    /// Sends one command and returns its events, of which the last is its outcome.
+    pub async fn perform(&self, workspace: &Workspace, events: &mut Events, command: Command) -> Vec<Event> {
+        let progress = workspace.status().progress;
+        let last = showing(&progress, || None, workspace.perform(command, self.cancel())).await;
+        std::iter::from_fn(|| events.try_recv().ok()).chain([last]).collect()
     }
 
     /// Waits for work that can be dropped at any point.
     pub async fn ask<T, E: Into<Problem>>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, Problem> {
         let answer = self.showing_progress(self.cancel().run_until_cancelled(work)).await;
-        answer.ok_or_else(cancelled)?.map_err(Into::into)
+        answer.ok_or_else(Problem::cancelled)?.map_err(Into::into)
     }
 
-    /// Waits for `work`. A terminal shows one line of progress; a log gets a line for each retry.
     pub async fn showing_progress<T>(&self, work: impl Future<Output = T>) -> T {
-        let mut announced = HashSet::new();
-        let line = || {
-            let progress = self.progress_set.progress();
-            for waiting in progress.iter().filter(|_| !io::stderr().is_terminal()) {
-                if waiting.waiting.as_ref().is_some_and(|pause| announced.insert(pause.until)) {
-                    say(&waiting.in_words());
-                }
-            }
-            progress.iter().map(Progress::in_words).join(" | ")
-        };
-        with_status_line(work, line).await
+        showing(&self.progress_set, || None, work).await
     }
 }
 
-pub fn cancelled() -> Problem {
-    Problem::new("Cancelled.", "Nothing was changed.")
+/// Waits for `work`. A terminal shows one line of progress, or else `between`; a log gets a line for each retry.
+pub async fn showing<T>(
+    progress: &ProgressSet,
+    between: impl Fn() -> Option<String>,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut announced = HashSet::new();
+    let line = || {
+        for task in progress.progress().iter().filter(|_| !io::stderr().is_terminal()) {
+            if task.waiting.as_ref().is_some_and(|pause| announced.insert(pause.until)) {
+                say_with_time(&task.in_words());
+            }
+        }
+        between().unwrap_or_else(|| progress.in_words().join(" | "))
+    };
+    with_status_line(work, line).await
 }
 
 pub async fn with_status_line<T>(work: impl Future<Output = T>, mut line: impl FnMut() -> String) -> T {
@@ -85,7 +92,8 @@ pub async fn with_status_line<T>(work: impl Future<Output = T>, mut line: impl F
         let line = crossterm::style::Print(text::clip(line, width.saturating_sub(1)));
         let _ = crossterm::execute!(io::stderr(), MoveToColumn(0), Clear(ClearType::CurrentLine), line);
     };
-    let (mut work, mut ticks) = (std::pin::pin!(work), interval_at(Instant::now() + QUIET_START, REFRESH));
+    let mut work = std::pin::pin!(work);
+    let mut ticks = interval_at(Instant::now() + QUIET_START, REFRESH);
     let mut shown = String::new();
     let result = loop {
         tokio::select! {
@@ -114,12 +122,21 @@ pub fn say(message: &str) {
     let _ = writeln!(io::stderr(), "{}", text::visible(message));
 }
 
-pub fn complain(subject: Option<&str>, problem: &Problem) {
-    let subject = subject.map(|subject| format!("{subject}: ")).unwrap_or_default();
-    say(&format!("error: {subject}{}", problem.cause));
+/// For what someone may read the next morning.
+pub fn say_with_time(message: &str) {
+    say(&format!("{} {message}", jiff::ZonedDateTime::now().strftime("%F %T")));
+}
+
+/// `tracker` is the one that the problem is about.
+pub fn complain(tracker: Option<&str>, problem: &Problem) {
+    say(&format!("error: {}{}", tracker.map(|name| format!("{name}: ")).unwrap_or_default(), problem.cause));
+    let table = tracker.map(|name| format!(" --table {name}")).unwrap_or_default();
+    let resync = |options: &str| format!(" Run `dvdelta resync{table}{options}` with the same --session.");
     let command = match &problem.remedy {
-        Some(Remedy::Resync | Remedy::TryResync) => " Run `dvdelta resync` with the same --session.".to_owned(),
-        Some(Remedy::DropColumn(name)) => format!(" Run `dvdelta resync --drop {name}` with the same --session."),
+        Some(Remedy::Resync) => resync(""),
+        Some(Remedy::TryResync) => format!(" To replace it:{}", resync(" --replace-link")),
+        Some(Remedy::DropColumn(name)) => resync(&format!(" --drop {name}")),
+        Some(Remedy::AcceptUser) => " --env names a profile, and --accept-user confirms.".to_owned(),
         _ => String::new(),
     };
     say(&format!("hint: {}{command}", problem.hint));

@@ -2,116 +2,176 @@
 
 use std::collections::HashSet;
 use std::io::{BufWriter, Stdout};
-use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::arguments::{Env, Output, Trackers};
-use super::console::{self, Console, complain, say};
-use super::sign_in::connect;
+use super::arguments::{Fetching, Output};
+use super::console::{self, Console, complain, say, say_with_time};
+use super::sign_in::connect_as;
+use super::watch_lines::WatchLines;
 use super::{Failure, Outcome, exit_code};
-use crate::dataverse::Connection;
 use crate::export::{Part, Printer, Source};
-use crate::model::{KindSet, names};
+use crate::model::{History, KindSet, Tracker, TrackerId, names, text};
 use crate::problem::Problem;
-use crate::session::{Lease, Session, SessionError};
-use crate::tracking::{Operation, Report, TrackingError};
+use crate::session::{Lease, Session};
+use crate::tracking::{Report, TrackingError};
+use crate::workspace::{Command, Event, Events, WatchOptions, Workspace};
 
-pub struct Rounds<'a> {
+/// A signed-in workspace, and where its fetches are printed.
+pub struct Fetcher<'a> {
     console: &'a Console,
-    env: &'a Env,
-    table: Option<&'a str>,
+    workspace: Workspace,
+    events: Events,
     session: Session,
     printer: Printer<BufWriter<Stdout>>,
     kinds: KindSet,
     warned: HashSet<String>,
+    /// Of the worst failure so far.
+    exit_code: Option<u8>,
 }
 
-impl<'a> Rounds<'a> {
-    pub fn new(console: &'a Console, trackers: &'a Trackers, env: &'a Env, output: &Output) -> Outcome<Self> {
-        let (session, table) = (Session::open(&trackers.session.path)?, trackers.table.as_deref());
+/// The session that a command fetches into, checked as far as that can be done before a sign-in.
+pub struct Target<'a> {
+    asked: &'a Fetching,
+    session: Session,
+    trackers: Vec<Tracker>,
+}
+
+impl<'a> Target<'a> {
+    pub fn open(asked: &'a Fetching) -> Outcome<Self> {
+        let session = Session::open(&asked.trackers.session.path)?;
         if session.is_demo() {
             let cause = "This session was made in the demo, whose environment has ended.";
             return Err(Problem::new(cause, "You can show and export it. `dvdelta demo` starts a new one.").into());
         }
-        session.select_trackers(table)?;
-        let (printer, kinds) = (console::printer(output.format.listing), output.only.kinds());
-        Ok(Self { console, env, table, session, printer, kinds, warned: HashSet::new() })
+        let trackers = session.select_trackers(asked.trackers.table.as_deref())?;
+        Ok(Self { asked, session, trackers })
+    }
+
+    /// `None` for whichever trackers are active at the time.
+    pub fn only(&self) -> Option<Vec<TrackerId>> {
+        self.asked.trackers.table.as_ref().map(|_| self.trackers.iter().map(|tracker| tracker.id).collect())
     }
 
     /// The Web API names of the listed columns of the selected trackers.
     pub fn properties_named(&self, list: Option<&str>) -> Outcome<Vec<String>> {
-        let trackers = self.session.select_trackers(self.table)?;
-        let columns = trackers.iter().flat_map(|tracker| &tracker.layout.columns);
+        let columns = self.trackers.iter().flat_map(|tracker| &tracker.layout.columns);
         let columns = columns.unique_by(|column| &column.property).cloned().collect_vec();
         let listed = list.map(|list| names::find_columns(&columns, list)).transpose()?;
         Ok(listed.into_iter().flatten().map(|column| column.property.clone()).collect())
     }
 
-    pub async fn once(mut self, step: &Operation) -> Outcome {
-        let lease = Lease::take(&self.session)?;
-        let connection = connect(self.console, self.env, Some(self.session.environment())).await?;
-        let reports = self.perform(&connection, lease, step).await?;
-        reports.iter().for_each(|report| self.warn(report));
-        let printing = reports.iter().try_for_each(|report| self.print(report));
-        match reports.into_iter().filter_map(complain_of).max() {
-            Some(code) => Err(Failure::Reported(code)),
-            None => printing,
-        }
+    /// Makes a busy session fail before a sign-in, and not after.
+    pub fn unless_busy(self) -> Outcome<Self> {
+        Lease::take(&self.session)?;
+        Ok(self)
     }
 
-    /// Runs until Ctrl+C, or until every tracker has failed for a reason that waiting does not cure.
-    pub async fn watch(mut self, mut note: Option<String>, interval: Duration) -> Outcome {
-        let connection = connect(self.console, self.env, Some(self.session.environment())).await?;
-        let mut trackers = self.session.select_trackers(self.table)?;
-        let (mut worst, mut quiet_rounds) = (None, 0u64);
-        say(&format!("Fetching every {}. Ctrl+C stops.", humantime::format_duration(interval)));
-        while !trackers.is_empty() {
-            let step = Operation::Fetch { note: note.clone() };
-            // The lease is let go between rounds, so that the session can be used meanwhile.
-            let reports = match Lease::take(&self.session) {
-                Err(busy @ SessionError::Busy) => {
-                    say(&format!("{busy} Trying again at the next interval."));
-                    Vec::new()
+    pub async fn sign_in(self, console: &'a Console, output: &Output) -> Outcome<Fetcher<'a>> {
+        let last_user = match (self.only(), self.trackers.into_iter().next()) {
+            (Some(_), Some(tracker)) => Some(self.session.latest_history(tracker)?.fetched_by),
+            _ => self.session.last_user()?,
+        };
+        let environment = Some(self.session.environment());
+        let connection = connect_as(console, &self.asked.env, environment, last_user.map(|user| user.id)).await?;
+        let (workspace, events) = Workspace::open(self.session.path().to_owned()).await?;
+        workspace.connect(connection)?;
+        if self.asked.accept_user {
+            workspace.send(Command::AcceptUser);
+        }
+        Ok(Fetcher {
+            console,
+            workspace,
+            events,
+            session: self.session,
+            printer: console::printer(output.format.listing),
+            kinds: output.only.kinds(),
+            warned: HashSet::new(),
+            exit_code: None,
+        })
+    }
+}
+
+impl Fetcher<'_> {
+    pub async fn once(mut self, command: Command) -> Outcome {
+        let mut printing = Ok(());
+        for event in self.console.perform(&self.workspace, &mut self.events, command).await {
+            match event {
+                Event::Finished { reports, .. } => {
+                    reports.iter().for_each(|report| self.warn(report));
+                    printing = self.print(&reports.iter().collect_vec());
+                    reports.into_iter().for_each(|report| self.fail_tracker(report));
                 }
-                lease => {
-                    let job = self.console.crew(&connection).job(lease?);
-                    self.console.showing_progress(job.perform(&step, trackers.clone())).await
-                }
+                Event::Failed(problem) | Event::NeedsSignIn(problem) => self.fail(None, &problem),
+                _ => {}
+            }
+        }
+        self.end(printing).await
+    }
+
+    /// Runs until Ctrl+C, or until every table waits for a person.
+    pub async fn watch(mut self, options: WatchOptions) -> Outcome {
+        say(&format!("Fetching every {}. Ctrl+C stops.", text::interval_in_words(options.interval)));
+        self.workspace.send(Command::Watch(Some(options)));
+        let mut lines = WatchLines::default();
+        let mut printing = Ok(());
+        let mut is_stopping = false;
+        while printing.is_ok() {
+            let event = match is_stopping {
+                true => self.events.try_recv().ok(),
+                false => self.next_event().await,
             };
-            quiet_rounds += 1;
-            for report in reports {
-                self.warn(&report);
-                if report.fetches.iter().any(|fetch| fetch.counts.total() > 0 || fetch.note.is_some()) {
-                    self.print(&report)?;
-                    (note, quiet_rounds) = (None, 0);
+            match event {
+                Some(Event::Finished { reports, .. }) => printing = self.take_round(reports, &mut lines),
+                Some(Event::Notice(notice)) => say_with_time(&notice),
+                Some(Event::Failed(problem)) if self.workspace.status().watch.is_some() => {
+                    say_with_time(&format!("{problem} The watch goes on."));
                 }
-                match &report.outcome {
-                    Ok(()) | Err(TrackingError::Cancelled) => {}
-                    Err(error) if error.is_transient() => {
-                        say(&format!("{}: {error} Trying again at the next interval.", report.tracker.name));
-                        quiet_rounds = 0;
-                    }
-                    Err(_) => {
-                        trackers.retain(|tracker| tracker.id != report.tracker.id);
-                        (worst, quiet_rounds) = (worst.max(complain_of(report)), 0);
-                    }
+                Some(Event::Failed(problem)) => self.fail(None, &problem),
+                Some(Event::NeedsSignIn(problem)) => {
+                    say_with_time("The watch has stopped.");
+                    self.fail(None, &problem);
+                    break;
                 }
-            }
-            if quiet_rounds == 1 {
-                say("No changes. Further empty fetches are not listed.");
-            }
-            let pause = self.console.cancel().run_until_cancelled(tokio::time::sleep(interval));
-            if trackers.is_empty() || pause.await.is_none() {
-                break;
+                None if !is_stopping => {
+                    // What the cancelled fetch had published by then is still printed.
+                    self.workspace.clone().close().await;
+                    is_stopping = true;
+                }
+                Some(Event::Idle) | None => break,
+                Some(_) => {}
             }
         }
-        worst.map_or(Ok(()), |code| Err(Failure::Reported(code)))
+        say_with_time(&format!(
+            "The watch sent {} today.",
+            text::count(self.workspace.status().requests_today, "request")
+        ));
+        self.end(printing).await
     }
 
-    async fn perform(&self, connection: &Connection, lease: Lease, step: &Operation) -> Outcome<Vec<Report>> {
-        let job = self.console.crew(connection).job(lease);
-        Ok(self.console.showing_progress(job.perform(step, self.session.select_trackers(self.table)?)).await)
+    /// `None` after Ctrl+C.
+    async fn next_event(&mut self) -> Option<Event> {
+        let workspace = &self.workspace;
+        let between_fetches = || {
+            let status = workspace.status();
+            let watch = status.watch.filter(|_| status.activity.is_none())?;
+            Some(format!("{} · {} today", watch.in_words(), text::count(status.requests_today, "request")))
+        };
+        let event = self.console.cancel().run_until_cancelled(self.events.recv());
+        console::showing(&workspace.status().progress, between_fetches, event).await.flatten()
+    }
+
+    fn take_round(&mut self, reports: Vec<Report>, lines: &mut WatchLines) -> Outcome {
+        reports.iter().for_each(|report| self.warn(report));
+        let is_news = |report: &&Report| report.has_changes() || report.fetches.iter().any(|it| it.note.is_some());
+        let news = reports.iter().filter(is_news).collect_vec();
+        let printing = self.print(&news);
+        lines.tell(&reports, !news.is_empty(), self.workspace.status().requests_today);
+        for report in reports.into_iter().filter(|it| it.outcome.as_ref().is_err_and(TrackingError::needs_a_person)) {
+            say_with_time(&format!("{} is no longer watched.", report.tracker.name));
+            self.fail_tracker(report);
+        }
+        printing
     }
 
     fn warn(&mut self, report: &Report) {
@@ -120,20 +180,40 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    fn print(&mut self, report: &Report) -> Outcome {
-        if report.fetches.is_empty() {
-            return Ok(());
+    fn print(&mut self, reports: &[&Report]) -> Outcome {
+        for report in reports.iter().filter(|report| !report.fetches.is_empty()) {
+            let source = self.source(report)?;
+            console::printed(self.printer.print(&self.session, &source))?;
         }
-        let fetches = report.fetches.iter().map(|fetch| fetch.number).collect();
-        let history = self.session.history(self.session.tracker(report.tracker.id)?)?;
-        let source = Source { history, part: Part::Changes { fetches, kinds: self.kinds, only: None } };
-        console::printed(self.printer.print(&self.session, &source))
+        self.printer.notices().iter().for_each(|notice| say(notice));
+        Ok(())
     }
-}
 
-/// Reports a tracker's failure, and returns its exit code.
-fn complain_of(report: Report) -> Option<u8> {
-    let problem = Problem::from(report.outcome.err()?);
-    complain(Some(&report.tracker.name), &problem);
-    Some(exit_code(&problem))
+    fn source(&self, report: &Report) -> Outcome<Source> {
+        let numbers = report.fetches.iter().map(|fetch| fetch.number).collect_vec();
+        let history = if report.has_changes() {
+            let mut history = self.session.history(self.session.tracker(report.tracker.id)?)?;
+            numbers.iter().try_for_each(|number| self.session.single_out(&mut history, *number))?;
+            history
+        } else {
+            History { fetches: report.fetches.clone(), ..self.session.latest_history(report.tracker.clone())? }
+        };
+        Ok(Source { history, part: Part::Changes { fetches: numbers, kinds: self.kinds, only: None } })
+    }
+
+    fn fail_tracker(&mut self, report: Report) {
+        if let Err(error) = report.outcome {
+            self.fail(Some(&report.tracker.name), &error.into());
+        }
+    }
+
+    fn fail(&mut self, tracker: Option<&str>, problem: &Problem) {
+        complain(tracker, problem);
+        self.exit_code = self.exit_code.max(Some(exit_code(problem)));
+    }
+
+    async fn end(self, printing: Outcome) -> Outcome {
+        self.workspace.close().await;
+        self.exit_code.map_or(printing, |code| Err(Failure::Reported(code)))
+    }
 }

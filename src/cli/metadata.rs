@@ -39,14 +39,14 @@ pub async fn columns(console: &Console, table: &str, env: &Env, listing: OutputF
 }
 
 /// The table that goes by this name, and its columns.
-pub async fn describe(console: &Console, client: &Client, name: &str) -> Result<(Table, Vec<Column>), Problem> {
+async fn describe(console: &Console, client: &Client, name: &str) -> Result<(Table, Vec<Column>), Problem> {
     let table = names::find(&list_tables(console, client).await?, name)?.clone();
     let task_progress = console.progress_set.task("columns");
     let columns = console.ask(client.logging_to(Arc::clone(&task_progress.request_log)).columns(&table)).await?;
     Ok((table, columns))
 }
 
-async fn list_tables(console: &Console, client: &Client) -> Result<Vec<Table>, Problem> {
+pub async fn list_tables(console: &Console, client: &Client) -> Result<Vec<Table>, Problem> {
     let task_progress = console.progress_set.task("tables");
     console.ask(client.logging_to(Arc::clone(&task_progress.request_log)).tables()).await
 }

@@ -4,10 +4,12 @@ mod arguments;
 mod baseline;
 mod console;
 mod fetch;
+mod log;
 mod metadata;
 mod offline;
 mod serve;
 mod sign_in;
+mod watch_lines;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -21,8 +23,8 @@ use console::Console;
 use crate::dataverse::Connector;
 use crate::home::Home;
 use crate::problem::{Problem, Remedy};
-use crate::tracking::Operation;
 use crate::tui::{self, Start};
+use crate::workspace::{self, ResyncOptions, WatchOptions};
 
 /// Why a command did not succeed.
 enum Failure {
@@ -58,6 +60,7 @@ pub fn main() -> ExitCode {
         Ok(()) | Err(Failure::ClosedPipe) => 0,
         Err(Failure::Reported(code)) => code,
         Err(Failure::Problem(problem)) => {
+            tracing::error!(remedy = ?problem.remedy, "failed");
             console::complain(None, &problem);
             exit_code(&problem)
         }
@@ -73,8 +76,13 @@ fn exit_code(problem: &Problem) -> u8 {
 }
 
 async fn run(arguments: Arguments) -> Outcome {
+    log::start(arguments.log)?;
     let connector = Connector::from_environment(Home::locate()?);
     let command = match (arguments.command, arguments.file) {
+        (Some(_), Some(file)) => {
+            let cause = format!("{} stands before the command.", file.display());
+            return Err(Problem::usage(cause, "Put the command first, and name a session with --session.").into());
+        }
         (Some(Command::Demo { serve: false }), _) => return Ok(tui::run(connector, Start::Demo).await?),
         (None, Some(file)) if let Some(command) = mistyped_command(&file) => {
             let cause = format!("There is no command or file named {}.", file.display());
@@ -92,17 +100,28 @@ async fn run(arguments: Arguments) -> Outcome {
         Command::Tables { env, format } => metadata::tables(console, &env, format.listing).await,
         Command::Columns { table, env, format } => metadata::columns(console, &table, &env, format.listing).await,
         Command::Baseline(baseline) => baseline::baseline(console, baseline).await,
-        Command::Fetch { trackers, env, note, watch, output } => {
-            let round = fetch::Rounds::new(console, &trackers, &env, &output)?;
+        Command::Fetch { target, note, watch, budget, output } => {
+            let target = fetch::Target::open(&target)?;
+            let only = target.only();
             match watch {
-                Some(interval) => round.watch(note, interval).await,
-                None => round.once(&Operation::Fetch { note }).await,
+                Some(interval) => {
+                    target.sign_in(console, &output).await?.watch(WatchOptions { interval, budget, only, note }).await
+                }
+                None => {
+                    target
+                        .unless_busy()?
+                        .sign_in(console, &output)
+                        .await?
+                        .once(workspace::Command::Fetch { note, only })
+                        .await
+                }
             }
         }
-        Command::Resync { trackers, env, drop, output } => {
-            let round = fetch::Rounds::new(console, &trackers, &env, &output)?;
-            let drop = round.properties_named(drop.as_deref())?;
-            round.once(&Operation::Resync { drop }).await
+        Command::Resync { target, drop, replace_link, output } => {
+            let target = fetch::Target::open(&target)?.unless_busy()?;
+            let options = ResyncOptions { drop: target.properties_named(drop.as_deref())?, replace_link };
+            let resync = workspace::Command::Resync { only: target.only(), options };
+            target.sign_in(console, &output).await?.once(resync).await
         }
         Command::Show { trackers, fetch, output } => offline::show(&trackers, fetch, &output),
         Command::Insights { trackers, fetch, format } => offline::insights(&trackers, fetch, format),

@@ -56,14 +56,15 @@ pub fn insights(trackers: &Trackers, fetch: Option<u32>, format: InsightsFormat)
 }
 
 pub fn events(paths: &[PathBuf], session: &Path) -> Outcome {
-    let imported = insight::import_events(&Session::open(session)?, paths)?;
+    let imported = insight::import_events(&Session::open(session)?, paths, &Default::default())?;
     console::print(&format!("{}\n", text::visible(&imported.in_words())))
 }
 
 pub async fn export(console: &Console, asked: Export) -> Outcome {
     let (session, found) = open(&asked.trackers, asked.fetch)?;
     let source = |(history, number): (History, u32)| {
-        let fetches = (asked.fetch.unwrap_or(0)..=number).collect();
+        let all = || history.fetches.iter().map(|fetch| fetch.number).collect();
+        let fetches = asked.fetch.map_or_else(all, |number| vec![number]);
         let part = match asked.snapshot {
             true => Part::Snapshot { fetch: number, only: None },
             false => Part::Changes { fetches, kinds: asked.only.kinds(), only: None },

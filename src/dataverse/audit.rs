@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::metadata::{List, definition_path};
 use super::page::LABEL;
 use super::query::escaped;
-use super::{Client, DataverseError, Reason, Result, RetryPolicy};
+use super::{Client, DataverseError, Reason, Result};
 use crate::model::{Layout, Table, TableKind, Value, text};
 
 const NEWEST_ENTRIES: u32 = 50;
@@ -145,8 +145,8 @@ impl Client {
             Ok(answer) => answer.audit_detail_collection,
             Err(DataverseError::Refused(refusal)) if matches!(refusal.reason(), Reason::Privilege(_)) => {
                 return empty(format!(
-                    "You may not read this row's audit history. Ask an administrator for the privilege View Audit \
-                     History (prvReadRecordAuditHistory). {refusal}"
+                    "You may not read this row's audit history. It takes two privileges, so ask an administrator for \
+                     View Audit History (prvReadRecordAuditHistory) and View Audit Summary (prvReadAuditSummary). {refusal}"
                 ));
             }
             Err(error)
@@ -181,7 +181,7 @@ impl Client {
         if is_virtual(table) {
             return VIRTUAL.to_owned();
         }
-        let client = self.clone().with_retry_policy(RetryPolicy::NONE);
+        let client = self.without_retries();
         let path = format!("{}?$select=IsAuditEnabled", definition_path(table));
         let (organizations, definition) = tokio::join!(
             client.json::<List<Organization>>("organizations?$select=isauditenabled", None),

@@ -1,7 +1,7 @@
 //! One authenticated GET, within limits of time and size.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -9,9 +9,10 @@ use reqwest::Response;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
+use uuid::Uuid;
 
 use super::retry::Retries;
-use super::{DataverseError, Reason, Refusal, RequestLog, Result, RetryPolicy};
+use super::{DataverseError, Reason, Refusal, RequestLog, Result, RetryPolicy, Scheduler, Weight};
 use crate::auth::{Credential, Environment, explain_transport};
 use crate::model::Exchange;
 
@@ -32,7 +33,19 @@ pub struct Client {
     credential: Credential,
     retry_policy: RetryPolicy,
     request_log: Arc<RequestLog>,
+    scheduler: Arc<Scheduler>,
     reached: Arc<AtomicBool>,
+    /// Known once `WhoAmI` has answered.
+    pub(super) organization: Arc<OnceLock<Uuid>>,
+}
+
+/// What to ask for, and how much of the answer to take.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub link: &'a str,
+    pub prefer: Option<&'a str>,
+    pub limit: usize,
+    pub weight: Weight,
 }
 
 pub(super) struct Reply {
@@ -69,12 +82,31 @@ impl Client {
             credential,
             retry_policy: RetryPolicy::default(),
             request_log: Arc::default(),
+            scheduler: Arc::default(),
             reached: Arc::default(),
+            organization: Arc::default(),
         }
     }
 
     pub fn with_retry_policy(self, retry_policy: RetryPolicy) -> Self {
         Self { retry_policy, ..self }
+    }
+
+    /// For answers that are nice to have, and must not hold anything up.
+    pub fn without_retries(&self) -> Self {
+        self.clone().with_retry_policy(RetryPolicy::NONE)
+    }
+
+    pub fn with_scheduler(self, scheduler: Scheduler) -> Self {
+        Self { scheduler: Arc::new(scheduler), ..self }
+    }
+
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.scheduler
+    }
+
+    pub fn organization(&self) -> Option<Uuid> {
+        self.organization.get().copied()
     }
 
     /// The same client, reporting to another log.
@@ -118,15 +150,13 @@ impl Client {
         prefer: Option<&str>,
         parse: impl Fn(&Reply) -> Result<T>,
     ) -> Result<T> {
-        let (url, mut retries) = (self.url(path), Retries::default());
+        let request = Request { link: &self.url(path), prefer, limit: REPLY_LIMIT, weight: Weight::Light };
+        let mut retries = Retries::default();
         loop {
-            let parsed =
-                self.attempt(&url, prefer, REPLY_LIMIT, Vec::new()).await.and_then(|reply| match reply.complete {
-                    true => parse(&reply),
-                    false => {
-                        Err(DataverseError::TooLarge { limit: REPLY_LIMIT, rows: 0, request_id: reply.request_id })
-                    }
-                });
+            let parsed = self.attempt(request, Vec::new()).await.and_then(|reply| match reply.complete {
+                true => parse(&reply),
+                false => Err(DataverseError::TooLarge { limit: REPLY_LIMIT, rows: 0, request_id: reply.request_id }),
+            });
             match parsed {
                 Err(error) => retries.pause(self, error).await?,
                 done => return done,
@@ -135,35 +165,28 @@ impl Client {
     }
 
     /// One try. After a 401 it renews the token once and asks once more. The body goes into `buffer`.
-    pub(super) async fn attempt(
-        &self,
-        link: &str,
-        prefer: Option<&str>,
-        limit: usize,
-        buffer: Vec<u8>,
-    ) -> Result<Reply> {
-        let url = self.environment.admit(link)?;
+    pub(super) async fn attempt(&self, request: Request<'_>, buffer: Vec<u8>) -> Result<Reply> {
+        let url = self.environment.admit(request.link)?;
+        let request = Request { link: &url, ..request };
         let room = if url.contains("token=") { 0 } else { TOKEN_ROOM };
         if url.len() + room > URL_LIMIT {
             return Err(DataverseError::Refused(Refusal::read(414, b"")));
         }
-        let token = self.credential.token().await?;
-        match self.exchange(&url, prefer, limit, &token, buffer).await {
-            Err(error) if error.reason() == Some(Reason::Unauthenticated) => {
-                self.exchange(&url, prefer, limit, &self.credential.renew(&token).await?, Vec::new()).await
+        let token = {
+            let _turn = self.scheduler.admit(request.weight, &self.request_log).await;
+            // Taken after the wait, which can be long.
+            let token = self.credential.token().await?;
+            match self.exchange(request, &token, buffer).await {
+                Err(error) if error.reason() == Some(Reason::Unauthenticated) => self.credential.renew(&token).await?,
+                answered => return answered,
             }
-            answered => answered,
-        }
+        };
+        let _turn = self.scheduler.admit(request.weight, &self.request_log).await;
+        self.exchange(request, &token, Vec::new()).await
     }
 
-    async fn exchange(
-        &self,
-        url: &str,
-        prefer: Option<&str>,
-        limit: usize,
-        token: &SecretString,
-        buffer: Vec<u8>,
-    ) -> Result<Reply> {
+    async fn exchange(&self, request: Request<'_>, token: &SecretString, buffer: Vec<u8>) -> Result<Reply> {
+        let Request { link: url, prefer, limit, .. } = request;
         let headers = HEADERS.into_iter().chain(prefer.map(|prefer| ("Prefer", prefer)));
         let request = self.http.get(url).bearer_auth(token.expose_secret());
         let request = headers.fold(request, |request, (name, value)| request.header(name, value));
@@ -182,9 +205,12 @@ impl Client {
                 let (cause, hint) = explain_transport(&error);
                 Err(DataverseError::Unreachable { cause, hint })
             }
-            _ => Err(DataverseError::BrokenOff { request_id: None }),
+            Ok(Err(_)) => Err(DataverseError::BrokenOff { request_id: None }),
+            Err(_) => Err(DataverseError::NoAnswer),
         };
-        self.request_log.record(Exchange { millis: started.elapsed().as_millis() as u32, ..record });
+        record.millis = started.elapsed().as_millis() as u32;
+        trace(&record, outcome.as_ref().err());
+        self.request_log.record(record);
         outcome
     }
 
@@ -202,8 +228,12 @@ impl Client {
         let retry_after =
             header("Retry-After").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
         self.request_log.note_date(&header("Date").unwrap_or_default());
+        if let Some(hint) = header("x-ms-dop-hint").and_then(|hint| hint.parse().ok()) {
+            self.scheduler.follow_hint(hint);
+        }
         let status = response.status();
-        (record.status, record.request_id) = (Some(status.as_u16()), request_id.clone());
+        record.status = Some(status.as_u16());
+        record.request_id.clone_from(&request_id);
 
         let limit = if status.is_success() { limit } else { ERROR_LIMIT };
         body.clear();
@@ -227,4 +257,19 @@ impl Client {
         }
         Err(DataverseError::Refused(refusal))
     }
+}
+
+/// A query, a key and the service's own words can all hold row values, so the diagnostic log gets none of them.
+fn trace(Exchange { url, status, millis, bytes, request_id, .. }: &Exchange, error: Option<&DataverseError>) {
+    let resource = || url.split(['?', '(']).next().and_then(|path| path.splitn(7, '/').last());
+    let outcome = || match error {
+        None => "answered".to_owned(),
+        Some(DataverseError::Refused(refusal)) => {
+            format!("refused with code {:#010x}", refusal.code.unwrap_or_default())
+        }
+        Some(DataverseError::Unreachable { .. }) => "unreachable".to_owned(),
+        Some(DataverseError::NoAnswer) => "no answer in time".to_owned(),
+        Some(_) => "broke off".to_owned(),
+    };
+    tracing::info!(resource = resource(), status, millis, bytes, request_id, "GET {}", outcome());
 }

@@ -4,6 +4,8 @@ use super::{Reason, Refusal};
 use crate::auth::{AuthError, ForeignLink};
 use crate::problem::{Hinted, Remedy};
 
+const SMALLEST_AFTER_TIMEOUT: u32 = 10;
+
 #[derive(Debug, thiserror::Error)]
 pub enum DataverseError {
     #[error("{0}")]
@@ -12,6 +14,8 @@ pub enum DataverseError {
     Unreachable { cause: String, hint: String },
     #[error("The answer from Dataverse stalled or broke off{}.", quote(.request_id))]
     BrokenOff { request_id: Option<String> },
+    #[error("Dataverse did not answer in time.")]
+    NoAnswer,
     #[error("The answer is a web page or other text, not Dataverse JSON{}.", quote(.request_id))]
     NotJson { request_id: Option<String> },
     #[error("The answer from Dataverse cannot be read: {why}{}.", quote(.request_id))]
@@ -49,16 +53,35 @@ impl DataverseError {
     /// Whether the same request may well work later.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable { .. } | Self::BrokenOff { .. } | Self::NotJson { .. } => true,
+            Self::Unreachable { .. } | Self::BrokenOff { .. } | Self::NoAnswer | Self::NotJson { .. } => true,
             Self::SignIn(error) => matches!(error, AuthError::Transport { .. } | AuthError::UnreadableReply { .. }),
-            _ => matches!(self.reason(), Some(Reason::Throttled | Reason::Unavailable)),
+            _ => matches!(self.reason(), Some(Reason::Throttled | Reason::Unavailable | Reason::TimedOut)),
         }
     }
 
-    /// Whether the service refuses this link for good, as opposed to this user or this moment.
+    pub fn is_timeout(&self) -> bool {
+        matches!(self, Self::NoAnswer) || self.reason() == Some(Reason::TimedOut)
+    }
+
+    /// Whether this is one of the documented signs that a link is refused for good.
     pub fn invalidates_link(&self) -> bool {
-        use Reason::{InvalidArgument, LinkExpired, NotFound, Other, UnknownProperty};
-        matches!(self.reason(), Some(LinkExpired | InvalidArgument | UnknownProperty(_) | NotFound | Other))
+        matches!(self.reason(), Some(Reason::LinkExpired | Reason::InvalidArgument | Reason::UnknownProperty(_)))
+    }
+
+    /// The page size with which a read that met this error could succeed.
+    pub fn smaller_page_size(&self, page_size: u32) -> Option<u32> {
+        let smaller = match self {
+            Self::TooLarge { rows, .. } => u32::try_from(*rows).unwrap_or(page_size).min(page_size) / 2,
+            // Each try costs the service minutes, so the steps are large, and end where size cannot be the cause.
+            _ if self.is_timeout() && page_size > SMALLEST_AFTER_TIMEOUT => (page_size / 4).max(SMALLEST_AFTER_TIMEOUT),
+            _ => return None,
+        };
+        (page_size > 1).then_some(smaller.max(1))
+    }
+
+    /// A refusal that is not understood, and so is evidence of nothing.
+    pub fn is_unexplained(&self) -> bool {
+        matches!(self.reason(), Some(Reason::NotFound | Reason::Other))
     }
 }
 
@@ -68,6 +91,7 @@ impl Hinted for DataverseError {
             Self::Refused(refusal) => refusal.hint(),
             Self::Unreachable { hint, .. } => hint.clone(),
             Self::BrokenOff { .. } => "Check the network, then try again. Nothing is lost.".into(),
+            Self::NoAnswer => super::refusal::TIMEOUT_HINT.into(),
             Self::NotJson { .. } => {
                 "A proxy or a Wi-Fi sign-in page may be in the way. Open the environment in a browser, then try again."
                     .into()

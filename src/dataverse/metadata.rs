@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::query::escaped;
-use super::{Client, Reason, Result, RetryPolicy};
+use super::{Client, Reason, Result};
 use crate::model::{Choice, Column, ColumnType, Computed, Layout, Table, TableKind, Tracking};
 
 const ELASTIC_PROVIDER: &str = "1d9bde74-9ebd-4da9-8ff5-aa74945b9f74";
@@ -208,7 +208,7 @@ impl Client {
             ("Status", layout.position("statuscode").is_some()),
             ("MultiSelectPicklist", has(ColumnType::MultiSelect)),
         ];
-        let client = self.clone().with_retry_policy(RetryPolicy::NONE);
+        let client = self.without_retries();
         let lists = join_all(casts.into_iter().filter(|(_, needed)| *needed).map(|(cast, _)| {
             let (client, table) = (&client, definition_path(&layout.table));
             let path = format!(

@@ -13,6 +13,7 @@ mod query;
 mod refusal;
 mod request_log;
 mod retry;
+mod scheduler;
 mod token;
 
 pub use audit::{Audit, AuditEntry, AuditedValue};
@@ -20,12 +21,14 @@ pub use cache::TableCache;
 pub use client::Client;
 pub use connect::{Connection, Connector, Saving};
 pub use error::DataverseError;
+pub use identity::Retention;
 pub use page::{Page, PageParser, cell_properties};
 pub use pages::{MAX_PAGE_SIZE, Pages, default_page_size};
-pub use query::{Query, Reading, curl_command};
+pub use query::{Query, Reading, curl_command, pending_in_words};
 pub use refusal::{Reason, Refusal};
 pub use request_log::{RequestLog, Waiting};
 pub use retry::RetryPolicy;
+pub use scheduler::{Pace, Scheduler, Weight};
 pub use token::{DeltaToken, PastedLink, PastedToken, TokenError};
 
 pub type Result<T, E = DataverseError> = std::result::Result<T, E>;

@@ -8,9 +8,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use memchr::memmem;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::client::{REPLY_LIMIT, Reply};
+use super::client::{REPLY_LIMIT, Reply, Request};
 use super::retry::Retries;
-use super::{Client, DataverseError, Page, PageParser, Query, Reading, Result};
+use super::{Client, DataverseError, Page, PageParser, Query, Reading, Result, Weight};
 use crate::background::{blocking, joined};
 use crate::model::{Batch, Layout, TableKind};
 
@@ -19,6 +19,8 @@ pub const MAX_PAGE_SIZE: u32 = 5000;
 const PAGE_LIMIT: usize = 24 << 20;
 /// Links that differ can still loop, by never bringing a row that is new.
 const MAX_BARREN_PAGES: u32 = 1000;
+/// An answer without rows holds little more than its link and its context, each of which lists the columns.
+const EMPTY_PAGE_LIMIT: usize = 72 << 10;
 /// A link stands before the rows or after them.
 const LINK_REACH: usize = 96 << 10;
 
@@ -72,9 +74,31 @@ impl Pages {
         self.spent.0.clone()
     }
 
+    /// Asks for the first page as a light request, and returns it if it is the whole answer and has no entry. Any other
+    /// answer is kept for [`Pages::next`], unparsed and with no further page asked for.
+    pub async fn only_empty_page(&mut self) -> Result<Option<Page>> {
+        let Some(link) = self.link.clone() else { return Ok(None) };
+        let request = Request { link: &link, prefer: Some(&self.prefer), limit: self.limit, weight: Weight::Light };
+        let mut retries = Retries::for_rows();
+        let reply = loop {
+            match self.client.attempt(request, Vec::new()).await {
+                Ok(reply) => break reply,
+                Err(error) => retries.pause(&self.client, error).await?,
+            }
+        };
+        let json = reply.json_text().ok().filter(|json| reply.complete && json.len() < EMPTY_PAGE_LIMIT);
+        let page = json.and_then(|json| self.parser.parse(json, Batch::default()).ok());
+        let is_whole = |page: &Page| page.next_link.is_none() && (page.has_rows_array || !self.needs_rows_array);
+        let empty = page.filter(|page| page.batch.is_empty() && is_whole(page));
+        if empty.is_none() {
+            self.ahead = Some((link, AbortOnDropHandle::new(tokio::spawn(std::future::ready(Ok(reply))))));
+        }
+        Ok(empty)
+    }
+
     pub async fn next(&mut self) -> Result<Option<Page>> {
         let Some(link) = self.link.take() else { return Ok(None) };
-        let mut retries = Retries::default();
+        let mut retries = Retries::for_rows();
         loop {
             match self.try_page(&link).await {
                 Err(error) => {
@@ -105,7 +129,8 @@ impl Pages {
         }
         self.ahead = guess_next_link(&reply.body).map(|next| (next.clone(), self.download(next)));
 
-        let (parser, batch) = (Arc::clone(&self.parser), self.spent.1.try_recv().unwrap_or_default());
+        let parser = Arc::clone(&self.parser);
+        let batch = self.spent.1.try_recv().unwrap_or_default();
         let (parsed, reply) = blocking(move || (reply.json_text().map(|json| parser.parse(json, batch)), reply)).await;
         self.spare = reply.body;
         let page = parsed?.map_err(|error| DataverseError::from_json(&error, reply.request_id))?;
@@ -119,9 +144,13 @@ impl Pages {
     }
 
     fn download(&mut self, link: String) -> AbortOnDropHandle<Result<Reply>> {
-        let (client, prefer, limit) = (self.client.clone(), Arc::clone(&self.prefer), self.limit);
+        let client = self.client.clone();
+        let prefer = Arc::clone(&self.prefer);
+        let limit = self.limit;
         let buffer = std::mem::take(&mut self.spare);
-        AbortOnDropHandle::new(tokio::spawn(async move { client.attempt(&link, Some(&prefer), limit, buffer).await }))
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            client.attempt(Request { link: &link, prefer: Some(&prefer), limit, weight: Weight::Page }, buffer).await
+        }))
     }
 
     fn is_looping(&mut self, link: &str, page: &Page) -> bool {
@@ -143,12 +172,4 @@ fn guess_next_link(body: &[u8]) -> Option<String> {
     let start = in_tail.or_else(|| memmem::find(&body[..body.len().min(LINK_REACH)], NAME))?;
     let value = body[start + NAME.len()..].trim_ascii_start().strip_prefix(b":")?;
     serde_json::Deserializer::from_slice(value).into_iter().next()?.ok()
-}
-
-impl DataverseError {
-    /// The page size with which a read that met this error could succeed.
-    pub fn smaller_page_size(&self, page_size: u32) -> Option<u32> {
-        let Self::TooLarge { rows, .. } = self else { return None };
-        (page_size > 1).then(|| (u32::try_from(*rows).unwrap_or(page_size).min(page_size) / 2).max(1))
-    }
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::client::{HEADERS, without_bom};
 use super::page::{LABEL, LOOKUP_TABLE};
 use super::{Client, DataverseError, DeltaToken, PageParser, Reason, Result};
-use crate::model::{Batch, Layout, RowKey, Tracker};
+use crate::model::{Batch, Layout, RowKey, Table, TableKind, Tracker, text};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.').remove(b',');
 
@@ -51,6 +51,12 @@ impl Query {
     fn annotations(&self) -> Option<String> {
         self.labels.then(|| format!("odata.include-annotations=\"{LABEL},{LOOKUP_TABLE}\""))
     }
+}
+
+/// "3 changes", or "at least 5,000 changes" where the service may have stopped counting.
+pub fn pending_in_words(pending: u64, table: &Table) -> String {
+    let most_counted = if table.kind == TableKind::Elastic { 500 } else { 5000 };
+    format!("{}{}", if pending == most_counted { "at least " } else { "" }, text::count(pending, "change"))
 }
 
 /// A command that repeats a delta request in a POSIX shell or PowerShell 7. It names the token and does not hold it.
@@ -95,6 +101,15 @@ impl Client {
                 Ok(batch)
             }
             found => found,
+        }
+    }
+
+    /// Whether the service refuses to select this column, because the table no longer has it.
+    pub async fn lacks_property(&self, table: &Table, property: &str) -> Result<bool> {
+        let path = format!("{}?$select={}&$top=1", escaped(&table.entity_set), escaped(property));
+        match self.read(&path, None, |_| Ok(())).await {
+            Err(error) if matches!(error.reason(), Some(Reason::UnknownProperty(_))) => Ok(true),
+            answered => answered.map(|()| false),
         }
     }
 

@@ -7,6 +7,9 @@ use serde::Deserialize;
 
 use crate::model::{ENABLE_STEPS, text};
 
+pub(super) const TIMEOUT_HINT: &str =
+    "Try again later. Nothing is lost. If it stays, take a baseline with fewer columns or a smaller --page-size.";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub status: u16,
@@ -21,7 +24,11 @@ pub struct Refusal {
 pub enum Reason {
     Throttled,
     Unavailable,
+    /// The query took too long, which a smaller page may not.
+    TimedOut,
     LinkExpired,
+    /// A next link that the service no longer follows.
+    BadPagingCookie,
     /// On a delta link, this means that its token is malformed.
     InvalidArgument,
     TrackingOff,
@@ -75,13 +82,21 @@ impl Refusal {
 
     /// By code, then by message, then by status, since few of the statuses are documented.
     pub fn reason(&self) -> Reason {
+        let lower_case = self.message.to_lowercase();
         let says = |words: &str| self.message.contains(words);
         let after = |start: &str, end: char| Some(self.message.split_once(start)?.1.split(end).next()?.to_owned());
         if let Some(property) = after("Could not find a property named '", '\'') {
             return Reason::UnknownProperty(property);
         }
         match (self.code.unwrap_or_default(), self.status) {
+            // The database's troubles and query throttling pass, whatever status they come under.
+            (0x8004_4151 | 0x8004_8573..=0x8004_8575, _) => Reason::TimedOut,
+            (0x8004_8544 | 0x8004_8644 | 0x8004_8744 | 0x8004_8745, _) => Reason::Throttled,
+            _ if ["sql timeout", "timeout expired"].iter().any(|words| lower_case.contains(words)) => Reason::TimedOut,
+            (0x8004_4150 | 0x8007_3000..=0x8007_3003, _) => Reason::Unavailable,
+            _ if ["sql error", "sql number:"].iter().any(|words| lower_case.contains(words)) => Reason::Unavailable,
             (0x8004_4352, _) | (_, 410) => Reason::LinkExpired,
+            (0x8004_112a, _) => Reason::BadPagingCookie,
             (0x8007_2321 | 0x8007_2322 | 0x8007_2326, _) | (_, 429) => Reason::Throttled,
             (0x8004_0203, _) => Reason::InvalidArgument,
             (0x8007_2491, _) => Reason::TrackingOff,
@@ -96,7 +111,8 @@ impl Refusal {
             _ if says("Admin Only mode") => Reason::AdminMode,
             _ if says("is currently disabled") => Reason::EnvironmentDisabled,
             _ if says("your IP is blocked") => Reason::IpBlocked,
-            (0x8004_4150, _) | (_, 408 | 502..=504) => Reason::Unavailable,
+            (_, 408 | 504) => Reason::TimedOut,
+            (_, 502 | 503) => Reason::Unavailable,
             (_, 300..=399) => Reason::Redirected,
             (_, 401) => Reason::Unauthenticated,
             (_, 403) => Reason::Forbidden,
@@ -119,6 +135,7 @@ impl Refusal {
         match self.reason() {
             Reason::Throttled => "Wait a few minutes, then try again. Nothing is lost.".into(),
             Reason::Unavailable => "Try again later. Nothing is lost.".into(),
+            Reason::TimedOut => TIMEOUT_HINT.into(),
             Reason::TrackingOff => ENABLE_STEPS.into(),
             Reason::IntersectUntracked => "Turn on change tracking for both related tables.".into(),
             Reason::UnknownProperty(_) => "Leave that column out.".into(),
@@ -143,7 +160,7 @@ impl Refusal {
             Reason::ProxySignIn => "Put the proxy, with its user and password, in the network settings.".into(),
             Reason::UrlTooLong => "Choose fewer columns.".into(),
             Reason::Redirected | Reason::NotFound => "Check the environment's address and the table's name.".into(),
-            Reason::LinkExpired | Reason::InvalidArgument | Reason::Other => {
+            Reason::LinkExpired | Reason::BadPagingCookie | Reason::InvalidArgument | Reason::Other => {
                 "Try again. If it stays, give the request id to the environment's admin.".into()
             }
         }
@@ -157,6 +174,7 @@ impl fmt::Display for Refusal {
         let cause = match self.reason() {
             Reason::Throttled => "Dataverse is throttling this user".into(),
             Reason::Unavailable => "Dataverse is not available".into(),
+            Reason::TimedOut => "The request timed out".into(),
             Reason::TrackingOff => "Change tracking is off for this table".into(),
             Reason::UnknownProperty(name) => format!("The table has no column {name}"),
             Reason::Privilege(name) => {

@@ -17,19 +17,22 @@ struct State {
     first_answered: Option<Timestamp>,
 }
 
-/// The pause before a request is tried again.
+/// A pause before a request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Waiting {
     pub reason: &'static str,
     pub until: Instant,
-    pub retry: u32,
-    pub retries: u32,
+    /// Which retry follows, and how many there may be.
+    pub retry: Option<(u32, u32)>,
 }
 
 impl Waiting {
     pub fn in_words(&self) -> String {
         let seconds = self.until.saturating_duration_since(Instant::now()).as_secs_f64().ceil();
-        format!("{}; retry {} of {} in {seconds} s", self.reason, self.retry, self.retries)
+        match self.retry {
+            Some((retry, retries)) => format!("{}; retry {retry} of {retries} in {seconds} s", self.reason),
+            None => format!("{}; going on in {seconds} s", self.reason),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! A set of a tracker's fetched columns, by position.
 
 /// One bit a column, least significant first. These bytes are part of the session format.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct ColumnSet(Vec<u8>);
 
 impl ColumnSet {

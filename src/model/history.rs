@@ -2,15 +2,23 @@
 
 use jiff::Timestamp;
 
-use super::{Cursor, Fetch, LinkAge, Tracker, Version};
+use super::{Cursor, Failure, Fetch, LinkAge, Tracker, User, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct History {
     pub tracker: Tracker,
-    /// Oldest first, so a fetch's number is its index. Empty while the baseline is unfinished.
+    /// Oldest first. Empty while the baseline is unfinished.
     pub fetches: Vec<Fetch>,
     /// Where the next fetch starts.
     pub cursor: Cursor,
+    /// Oldest first.
+    pub failures: Vec<Failure>,
+    /// Whether the last attempt to fetch failed.
+    pub is_failing: bool,
+    /// Who fetched last.
+    pub fetched_by: User,
+    /// Versions have gone backwards, and no resync has followed yet.
+    pub maybe_restored: bool,
 }
 
 impl History {
@@ -18,8 +26,19 @@ impl History {
         self.fetches.last()
     }
 
+    /// The fetch with this number, or the run that includes it. `None` if the tracker took no part in it.
     pub fn fetch(&self, number: u32) -> Option<&Fetch> {
-        self.fetches.get(number as usize)
+        self.as_of(number).filter(|fetch| fetch.includes(number))
+    }
+
+    /// The fetch that gives the tracker's state after the session's fetch `number`, whether it took part or not.
+    pub fn as_of(&self, number: u32) -> Option<&Fetch> {
+        self.fetches[..self.fetches.partition_point(|fetch| fetch.first_number() <= number)].last()
+    }
+
+    /// How often it was fetched after its baseline.
+    pub fn times_fetched(&self) -> u64 {
+        self.fetches.iter().skip(1).map(|fetch| u64::from(fetch.times())).sum()
     }
 
     /// The fetch that stored a version.

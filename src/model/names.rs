@@ -81,6 +81,36 @@ pub fn find<'a, T: Named>(items: &'a [T], typed: &str) -> Result<&'a T, NameErro
     Err(NameError::Unknown { noun, name, nearest })
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct FoundTable<'a> {
+    pub table: &'a Table,
+    /// False if it was named in full.
+    pub by_pattern: bool,
+}
+
+/// The tables that names, lists of names and patterns stand for, each once and in the order typed. In a pattern, `*`
+/// is any text of a logical name.
+pub fn find_tables<'a>(tables: &'a [Table], typed: &[String]) -> Result<Vec<FoundTable<'a>>, NameError> {
+    // A display name may itself hold a comma.
+    let split = |text: &String| if find(tables, text).is_ok() { vec![text.clone()] } else { split_list(text) };
+    let mut found = Vec::new();
+    for name in
+        typed.iter().flat_map(|text| Some(split(text)).filter(|names| !names.is_empty()).unwrap_or(vec![text.clone()]))
+    {
+        let pattern = format!("^{}$", fold(&name).split('*').map(regex::escape).join(".*"));
+        let pattern = name.contains('*').then(|| regex::Regex::new(&pattern).ok()).flatten();
+        let matching =
+            tables.iter().filter(|table| pattern.as_ref().is_some_and(|it| it.is_match(&table.logical_name)));
+        match matching.collect_vec().as_slice() {
+            [] => found.push(FoundTable { table: find(tables, &name)?, by_pattern: false }),
+            matching => found.extend(matching.iter().map(|table| FoundTable { table, by_pattern: true })),
+        }
+    }
+    let in_full = found.iter().filter(|it| !it.by_pattern).map(|it| &it.table.logical_name).collect_vec();
+    let once = found.iter().unique_by(|it| &it.table.logical_name);
+    Ok(once.map(|it| FoundTable { table: it.table, by_pattern: !in_full.contains(&&it.table.logical_name) }).collect())
+}
+
 /// The columns of a pasted list. SDK code names a lookup's label `owneridname`, which here means the lookup.
 pub fn find_columns<'a>(columns: &'a [Column], list: &str) -> Result<Vec<&'a Column>, NameError> {
     let one = |name: &str| {

@@ -96,6 +96,11 @@ pub fn interval(typed: &str) -> Result<Duration, &'static str> {
     interval.filter(|interval| allowed.contains(interval)).ok_or("give a time from 1s to 24h, such as 30s or 5m")
 }
 
+/// To the second, as [`interval`] reads it: `30s` or `4m 30s`.
+pub fn interval_in_words(interval: Duration) -> String {
+    humantime::format_duration(Duration::from_secs(interval.as_secs().max(1))).to_string()
+}
+
 /// A bar of up to `cells`. Anything above zero gets at least one.
 pub fn bar(count: u64, of: u64, cells: u64) -> String {
     "■".repeat((count * cells).div_ceil(of.max(1)).min(cells) as usize)

@@ -1,15 +1,14 @@
-//! A tracker and its fetches.
+//! A tracker, and where its next fetch starts.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{ColumnSet, Counts, Layout, Version, text};
+use super::{Column, ColumnSet, Layout, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TrackerId(pub u32);
 
 /// How a tracker learns of changes.
@@ -27,7 +26,11 @@ pub enum Mode {
 
 impl Mode {
     pub fn word(self) -> &'static str {
-        ["tracking", "modifiedon", "compare"][self as usize]
+        match self {
+            Self::Tracking => "tracking",
+            Self::Modifiedon => "modifiedon",
+            Self::Compare => "compare",
+        }
     }
 }
 
@@ -43,7 +46,8 @@ impl User {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Its JSON is part of the session format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tracker {
     pub id: TrackerId,
     pub name: String,
@@ -51,13 +55,17 @@ pub struct Tracker {
     pub mode: Mode,
     pub compared: ColumnSet,
     pub paused: bool,
-    /// Who took the baseline. Column security can show another user other values.
+    /// Who took the baseline.
     pub taken_by: User,
     /// How long the service keeps a delta link usable.
     pub retention_days: u32,
     pub page_size: u32,
     /// False where the service gives a delta link only without labels.
     pub labels: bool,
+    /// Whether it was started with every column of its table. Format 1 does not say.
+    pub every_column: Option<bool>,
+    /// Columns that the table has gained since a start with every column. They are not fetched.
+    pub new_columns: Vec<Column>,
 }
 
 impl Tracker {
@@ -66,6 +74,18 @@ impl Tracker {
         let table = &self.layout.table;
         let number = self.name.strip_prefix(&table.logical_name).unwrap_or_default().replace('-', " ");
         format!("{}{number}", table.display_name)
+    }
+
+    /// Why another user could be sent other rows or values. Change tracking needs the right to read every row, so
+    /// there only column security can.
+    pub fn depends_on_user(&self) -> Option<&'static str> {
+        match self.mode {
+            Mode::Tracking => {
+                let has_secured = self.layout.columns.iter().any(|column| column.secured && !column.dropped);
+                has_secured.then_some("Column security can show another user other values, which would look like edits")
+            }
+            _ => Some("Another user may see other rows, which would look like new and deleted ones"),
+        }
     }
 
     /// The position of `modifiedon`, for a tracker that polls it.
@@ -85,86 +105,6 @@ pub enum Cursor {
     ModifiedSince(Timestamp),
     /// From the first row.
     Start,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum FetchKind {
-    Baseline,
-    /// Stands in for the baseline of a tracker started from someone's token. It has no rows.
-    Token,
-    Delta,
-    Poll,
-    Compare,
-    /// A resync beside a working feed, so that what the feed does not report is `missed`.
-    Resync,
-    /// A resync after the link died, or of a partial snapshot. Nothing in it is `missed`.
-    Recovery,
-}
-
-impl FetchKind {
-    pub fn reads_whole_table(self) -> bool {
-        matches!(self, Self::Baseline | Self::Compare | Self::Resync | Self::Recovery)
-    }
-
-    pub fn is_resync(self) -> bool {
-        matches!(self, Self::Resync | Self::Recovery)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fetch {
-    /// 0 for the baseline.
-    pub number: u32,
-    pub kind: FetchKind,
-    pub fetched_at: Timestamp,
-    pub note: Option<String>,
-    /// Under the tracker's compared columns.
-    pub counts: Counts,
-    pub missed: u64,
-    /// The size of the snapshot after this fetch.
-    pub rows: u64,
-    /// False while the snapshot is partial, when `rows` is no total.
-    pub whole: bool,
-    pub versions: Range<Version>,
-    /// Versions from here on were read ahead of `cursor`, so the next fetch may repeat them.
-    pub read_ahead_from: Version,
-}
-
-impl Fetch {
-    /// "Baseline", "Fetch 3" or "Fetch 4 (resync)".
-    pub fn title(&self) -> String {
-        match self.kind {
-            FetchKind::Baseline => "Baseline".to_owned(),
-            FetchKind::Token => "Start from a token".to_owned(),
-            kind if kind.is_resync() => format!("Fetch {} (resync)", self.number),
-            _ => format!("Fetch {}", self.number),
-        }
-    }
-
-    /// "6 rows", "no changes" or "1 created, 2 unchanged, 1 missed by the feed".
-    pub fn outcome(&self) -> String {
-        match self.kind {
-            FetchKind::Baseline => text::count(self.rows, "row"),
-            FetchKind::Token => "no rows read".to_owned(),
-            _ if self.missed > 0 => {
-                format!("{}; {} missed by the feed", self.counts.in_words(), text::grouped(self.missed))
-            }
-            _ => self.counts.in_words(),
-        }
-    }
-}
-
-/// One request and its answer. It never holds a credential.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Exchange {
-    pub url: String,
-    /// `None` when no answer came.
-    pub status: Option<u16>,
-    pub sent_at: Timestamp,
-    pub millis: u32,
-    pub bytes: u32,
-    pub request_id: Option<String>,
 }
 
 /// A delta link's age against the time for which the service keeps its changes.
@@ -194,9 +134,9 @@ impl LinkAge {
     pub fn in_words(self) -> String {
         let age = text::duration(self.age);
         if self.is_past_retention() {
-            format!("token {age} old, likely expired")
+            format!("delta link {age} old, likely expired")
         } else {
-            format!("token {age} old, about {} left", text::duration(self.left()))
+            format!("delta link {age} old, about {} left", text::duration(self.left()))
         }
     }
 }

@@ -81,7 +81,7 @@ pub fn same_value(kind: ColumnType, old: Value<'_>, new: Value<'_>) -> bool {
         ColumnType::MultiSelect => {
             both(old, new, |text| text.split(',').map(|n| n.trim().parse().ok()).collect::<Option<BTreeSet<i64>>>())
         }
-        ColumnType::Date => both(old, new, |text| text.parse::<jiff::Timestamp>().ok()),
+        ColumnType::Date => both(old, new, since_1970),
         _ if !old.is_string() && !new.is_string() => both(old, new, Decimal::parse),
         _ => None,
     };
@@ -94,6 +94,13 @@ pub fn compare_numbers(left: &str, right: &str) -> Option<Ordering> {
     let right = Decimal::parse(right)?;
     let by_size = left.size().cmp(&right.size());
     Some(right.negative.cmp(&left.negative).then(if left.negative { by_size.reverse() } else { by_size }))
+}
+
+/// Not a `Timestamp`, which ends a day before 9999-12-31, the usual date for "never".
+fn since_1970(text: &str) -> Option<jiff::SignedDuration> {
+    let pieces = jiff::fmt::temporal::Pieces::parse(text).ok()?;
+    let local = pieces.date().to_datetime(pieces.time()?).duration_since(jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0));
+    Some(local - jiff::SignedDuration::from_secs(pieces.to_numeric_offset()?.seconds().into()))
 }
 
 /// An exact number in its one spelling: `digits` has no zero at either end. Library decimals stop at 28 digits.
@@ -150,6 +157,8 @@ mod tests {
             (MultiSelect, r#""3,7""#, r#""37""#, false),
             (Lookup, r#""3F0C1A52-7D11-F011-9A40-000D3A11AA01""#, r#""3f0c1a52-7d11-f011-9a40-000d3a11aa01""#, true),
             (Date, r#""2026-03-14T09:26:53Z""#, r#""2026-03-14T10:26:53+01:00""#, true),
+            (Date, r#""9999-12-31T23:59:59Z""#, r#""9999-12-31T23:59:59.000Z""#, true),
+            (Date, r#""9999-12-31T23:59:59Z""#, r#""9999-12-31T23:59:58.000Z""#, false),
             (Date, r#""2026-03-14""#, r#""2026-03-15""#, false),
             (Text, r#""M\u00fcller\/""#, r#""Müller/""#, true),
             (Text, r#""a""#, r#""A""#, false),

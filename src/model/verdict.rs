@@ -24,11 +24,23 @@ impl Kind {
     pub const ALL: [Self; 5] = [Self::Created, Self::Updated, Self::Deleted, Self::Unchanged, Self::Returned];
 
     pub fn word(self) -> &'static str {
-        ["created", "updated", "deleted", "unchanged", "returned"][self as usize]
+        match self {
+            Self::Created => "created",
+            Self::Updated => "updated",
+            Self::Deleted => "deleted",
+            Self::Unchanged => "unchanged",
+            Self::Returned => "returned",
+        }
     }
 
     pub fn mark(self) -> char {
-        ['+', '~', '-', '=', '?'][self as usize]
+        match self {
+            Self::Created => '+',
+            Self::Updated => '~',
+            Self::Deleted => '-',
+            Self::Unchanged => '=',
+            Self::Returned => '?',
+        }
     }
 
     pub fn meaning(self) -> &'static str {
@@ -75,7 +87,14 @@ pub enum Detail {
 
 impl Detail {
     pub fn word(self) -> &'static str {
-        ["ignored-only", "new-version", "same-version", "never-seen", "already-deleted", "not-in-read"][self as usize]
+        match self {
+            Self::IgnoredOnly => "ignored-only",
+            Self::NewVersion => "new-version",
+            Self::SameVersion => "same-version",
+            Self::NeverSeen => "never-seen",
+            Self::AlreadyDeleted => "already-deleted",
+            Self::NotInRead => "not-in-read",
+        }
     }
 }
 
@@ -241,14 +260,25 @@ impl Counts {
 impl Index<Kind> for Counts {
     type Output = u64;
     fn index(&self, kind: Kind) -> &u64 {
-        [&self.created, &self.updated, &self.deleted, &self.unchanged, &self.returned][kind as usize]
+        match kind {
+            Kind::Created => &self.created,
+            Kind::Updated => &self.updated,
+            Kind::Deleted => &self.deleted,
+            Kind::Unchanged => &self.unchanged,
+            Kind::Returned => &self.returned,
+        }
     }
 }
 
 impl IndexMut<Kind> for Counts {
     fn index_mut(&mut self, kind: Kind) -> &mut u64 {
-        [&mut self.created, &mut self.updated, &mut self.deleted, &mut self.unchanged, &mut self.returned]
-            [kind as usize]
+        match kind {
+            Kind::Created => &mut self.created,
+            Kind::Updated => &mut self.updated,
+            Kind::Deleted => &mut self.deleted,
+            Kind::Unchanged => &mut self.unchanged,
+            Kind::Returned => &mut self.returned,
+        }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use rusqlite::Connection;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -62,35 +61,4 @@ fn checksum(slot: i64, content: &[u8]) -> [u8; 4] {
     hasher.update(&slot.to_le_bytes());
     hasher.update(content);
     hasher.finalize().to_le_bytes()
-}
-
-/// The checksum of the small tables that give the blobs their meaning.
-pub fn catalogue_checksum(connection: &Connection) -> rusqlite::Result<u32> {
-    let mut hasher = crc32fast::Hasher::new();
-    for statement in [
-        "SELECT environment, demo FROM session",
-        "SELECT * FROM trackers ORDER BY id",
-        "SELECT * FROM fetches ORDER BY tracker, number",
-    ] {
-        let mut query = connection.prepare_cached(statement)?;
-        let columns = query.column_count();
-        let mut rows = query.query(())?;
-        while let Some(row) = rows.next()? {
-            for column in 0..columns {
-                match row.get_ref(column)? {
-                    ValueRef::Integer(number) => hasher.update(&number.to_le_bytes()),
-                    ValueRef::Text(bytes) | ValueRef::Blob(bytes) => hasher.update(bytes),
-                    ValueRef::Null | ValueRef::Real(_) => {}
-                }
-                hasher.update(&[0x1f]);
-            }
-        }
-    }
-    Ok(hasher.finalize())
-}
-
-/// Ends every write to those tables.
-pub fn seal_catalogue(connection: &Connection) -> rusqlite::Result<()> {
-    let mut update = connection.prepare_cached("UPDATE session SET checksum = ?1 WHERE checksum != ?1")?;
-    update.execute([catalogue_checksum(connection)?]).map(drop)
 }

@@ -24,6 +24,10 @@ pub enum SessionError {
     ReadOnly,
     #[error("The disk that holds the session is full.")]
     DiskFull,
+    #[error("Everything is saved, but part of it could not be moved from {log} into the session file: {source}.")]
+    LogNotMerged { log: PathBuf, source: rusqlite::Error },
+    #[error("This address now leads to the organization {found}, and the session was made in {saved}.")]
+    OtherOrganization { saved: uuid::Uuid, found: uuid::Uuid },
     #[error("Another dvdelta is fetching into this session.")]
     Busy,
     #[error("Cancelled.")]
@@ -87,7 +91,15 @@ impl Hinted for SessionError {
             Self::Damaged(_) => "Open an earlier copy, or start a new session.",
             Self::ReadOnly => "You can browse it. To fetch, save a copy to a folder that you may write to.",
             Self::DiskFull | Self::Sqlite(_) => {
-                "Every finished fetch is intact. Check that the disk is reachable and has free space, then try again."
+                "Every finished fetch is intact. Check that the disk is reachable and has free space, then try again. \
+                 Until then, keep any -wal file together with the session."
+            }
+            Self::LogNotMerged { .. } => {
+                "Do not copy the session alone, and do not delete that file. Make free space on the disk, then open \
+                 the session or fetch again, which finishes the move."
+            }
+            Self::OtherOrganization { .. } => {
+                "Nothing was fetched. The environment was replaced, so its rows have another history: start a new session."
             }
             Self::Busy => "Wait until it has finished, then try again. You can read the session meanwhile.",
             Self::Cancelled => "Nothing was changed.",
@@ -95,7 +107,8 @@ impl Hinted for SessionError {
             Self::Exhausted => "Take a new baseline.",
             Self::NoSuchTracker { known, .. } => return format!("Its trackers are: {}.", known.join(", ")),
             Self::NoTracker => "Add one with `dvdelta baseline`, or name a paused one with --table.",
-            Self::NoSuchFetch { latest, .. } => return format!("Its latest is fetch {latest}."),
+            Self::NoSuchFetch { number, latest, .. } if number < latest => "That fetch did not include this table.",
+Self::NoSuchFetch { latest, .. } => return format!("Its latest is fetch {latest}."),
             Self::Unfinished(_) => "Fetch, and it goes on from its last page.",
             Self::Io { .. } => "Check that the folder exists and that you may use it.",
         }

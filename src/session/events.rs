@@ -22,12 +22,11 @@ impl Session {
         &self,
         add: impl FnOnce(&mut EventWriter<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
-        let transaction = self.writing()?;
-        let insert = self.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING");
-        let added = add(&mut EventWriter(insert.map_err(SessionError::from)?))?;
-        transaction.commit().map_err(SessionError::from)?;
-        self.checkpoint();
-        Ok(added)
+        self.edit(|| {
+            let insert =
+                self.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING");
+            add(&mut EventWriter(insert.map_err(SessionError::from)?))
+        })
     }
 
     /// One row's events, oldest first. `table` is a logical name.

@@ -1,119 +1,125 @@
-//! Reading a tracker's fetches and their requests.
+//! Reading a tracker's fetches.
 
-use rusqlite::OptionalExtension;
+use jiff::Timestamp;
 
-use super::encoding::{Json, json_column};
+use super::fetch_record::{FetchRecord, Nanoseconds};
+use super::position::Position;
+use super::records::{Record, numbered_slot, slots_of};
 use super::{Result, Session, SessionError};
-use crate::model::{Counts, Cursor, Exchange, Fetch, History, Tracker, TrackerId, Version};
+use crate::model::{Counts, Failure, Fetch, History, Round, Tracker, TrackerId};
+
+impl Record for Failure {
+    const TABLE: &'static str = "failures";
+}
 
 impl Session {
     /// The tracker's fetches, counted under `tracker.compared`, which need not be what is saved.
     pub fn history(&self, tracker: Tracker) -> Result<History> {
         self.reading(|| {
-            let mut query = self.connection.prepare_cached(
-                "SELECT number, kind, fetched_at, note, first_version, end_version, read_ahead_from, row_count, whole,
-                        missed, counts, counted_under
-                 FROM fetches WHERE tracker = ? ORDER BY number",
-            )?;
-            let mut rows = query.query([tracker.id.0])?;
-            let mut fetches = Vec::new();
-            while let Some(row) = rows.next()? {
-                let mut fetch = read_fetch(row)?;
-                if fetch.number as usize != fetches.len() {
-                    return Err(SessionError::damaged("a fetch is missing"));
-                }
-                let movable = fetch.counts.updated + fetch.counts.unchanged;
-                if movable > 0 && row.get::<_, Vec<u8>>("counted_under")? != tracker.compared.as_bytes() {
-                    fetch.counts = self.count(&tracker, &fetch)?;
-                }
-                fetches.push(fetch);
+            let position = self.position(tracker.id)?;
+            let records = FetchRecord::load_all(&self.connection, slots_of(tracker.id), position.fetch_records)?;
+            let mut fetches = Vec::with_capacity(records.len());
+            for record in records {
+                fetches.push(self.counted(&tracker, record)?);
             }
-            let latest = "SELECT cursor FROM fetches WHERE tracker = ? ORDER BY number DESC LIMIT 1";
-            let cursor = self.connection.query_row(latest, [tracker.id.0], |row| json_column(row, "cursor"));
-            Ok(History { cursor: cursor.optional()?.unwrap_or(Cursor::Start), fetches, tracker })
+            let failures = Failure::load_all(&self.connection, slots_of(tracker.id), position.failure_records)?;
+            Ok(history_at(tracker, position, fetches, failures))
         })
+    }
+
+    /// A history of only the latest fetch, and of no failure. That is all that the next fetch needs.
+    pub fn latest_history(&self, tracker: Tracker) -> Result<History> {
+        self.reading(|| {
+            let position = self.position(tracker.id)?;
+            let latest = self.latest_fetch(tracker.id, &position)?;
+            Ok(history_at(tracker, position, Vec::from_iter(latest), Vec::new()))
+        })
+    }
+
+    pub(super) fn latest_fetch(&self, tracker: TrackerId, position: &Position) -> Result<Option<Fetch>> {
+        let load = |number| FetchRecord::load(&self.connection, numbered_slot(tracker, number));
+        Ok(position.latest.map(load).transpose()?.map(FetchRecord::into_fetch))
     }
 
     /// The histories of [`Session::select_trackers`].
     pub fn select_histories(&self, name: Option<&str>) -> Result<Vec<History>> {
-        self.select_trackers(name)?.into_iter().map(|tracker| self.history(tracker)).collect()
+        self.reading(|| self.select_trackers(name)?.into_iter().map(|tracker| self.history(tracker)).collect())
     }
 
     /// The histories of all trackers, paused ones too.
     pub fn histories(&self) -> Result<Vec<History>> {
-        self.trackers()?.into_iter().map(|tracker| self.history(tracker)).collect()
+        self.reading(|| self.trackers()?.into_iter().map(|tracker| self.history(tracker)).collect())
     }
 
     /// The fetch with this number, or the latest.
     pub fn select_fetch(history: &History, number: Option<u32>) -> Result<&Fetch> {
-        let tracker = history.tracker.name.clone();
-        let Some(latest) = history.latest() else { return Err(SessionError::Unfinished(tracker)) };
+        let tracker = || history.tracker.name.clone();
+        let latest = history.latest().ok_or_else(|| SessionError::Unfinished(tracker()))?;
         let number = number.unwrap_or(latest.number);
-        history.fetch(number).ok_or(SessionError::NoSuchFetch { tracker, number, latest: latest.number })
+        history.fetch(number).ok_or_else(|| SessionError::NoSuchFetch {
+            tracker: tracker(),
+            number,
+            latest: latest.number,
+        })
+    }
+
+    /// Takes fetch `number` out of the run of empty fetches that includes it, in `history` alone.
+    pub fn single_out(&self, history: &mut History, number: u32) -> Result<()> {
+        if let Some(index) = history.fetches.iter().position(|fetch| fetch.includes(number)) {
+            let time_of = |number: u32| Nanoseconds::load(&self.connection, number.into()).map(Timestamp::from);
+            let pieces = history.fetches[index].split_at(number, time_of)?;
+            history.fetches.splice(index..=index, pieces);
+        }
+        Ok(())
+    }
+
+    /// Every fetch after the baselines, oldest first.
+    pub fn rounds(&self) -> Result<Vec<Round>> {
+        self.reading(|| {
+            let times = Nanoseconds::load_all(&self.connection, 1..=i64::MAX, self.last_fetch_number()?)?;
+            Ok(times.into_iter().zip(1..).map(|(time, number)| Round { number, fetched_at: time.into() }).collect())
+        })
     }
 
     /// An empty note removes it.
-    pub fn set_note(&self, tracker: TrackerId, fetch: u32, note: &str) -> Result<()> {
-        let statement = "UPDATE fetches SET note = nullif(?, '') WHERE tracker = ? AND number = ?";
-        self.write_one(statement, (note.trim(), tracker.0, fetch))
-    }
-
-    /// A fetch's requests in the order in which they ended, retried ones included.
-    pub fn requests(&self, tracker: TrackerId, fetch: u32) -> Result<Vec<Exchange>> {
-        let mut query =
-            self.connection.prepare_cached("SELECT * FROM requests WHERE tracker = ? AND fetch = ? ORDER BY rowid")?;
-        let exchanges = query.query_map((tracker.0, fetch), |row| {
-            Ok(Exchange {
-                url: row.get("url")?,
-                status: row.get("status")?,
-                sent_at: json_column(row, "sent_at")?,
-                millis: row.get("millis")?,
-                bytes: row.get("bytes")?,
-                request_id: row.get("request_id")?,
+    pub fn set_note(&self, tracker: TrackerId, number: u32, note: &str) -> Result<()> {
+        self.edit(|| {
+            let mut history = self.history(self.tracker(tracker)?)?;
+            let numbers = Self::select_fetch(&history, Some(number)).map(|run| run.first_number()..=run.number)?;
+            self.single_out(&mut history, number)?;
+            for piece in history.fetches.iter_mut().filter(|fetch| numbers.contains(&fetch.number)) {
+                if piece.number == number {
+                    piece.note = Some(note.trim().to_owned()).filter(|note| !note.is_empty());
+                }
+                FetchRecord::store(&self.connection, tracker, piece, &history.tracker.compared)?;
+            }
+            self.change_position(tracker, |position| {
+                position.latest = history.latest().map(Fetch::first_number);
+                position.fetch_records = history.fetches.len() as u32;
+                Ok(())
             })
-        })?;
-        Ok(exchanges.collect::<rusqlite::Result<_>>()?)
+        })
     }
 
-    pub(super) fn add_requests(&self, tracker: TrackerId, fetch: u32, exchanges: &[Exchange]) -> Result<()> {
-        let mut insert = self.connection.prepare_cached("INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for Exchange { url, status, sent_at, millis, bytes, request_id } in exchanges {
-            insert.execute((tracker.0, fetch, url, status, Json(sent_at), millis, bytes, request_id))?;
+    pub(super) fn cache_counts(&self, History { tracker, fetches, .. }: &History) -> Result<()> {
+        let mut with_changes = fetches.iter().filter(|fetch| fetch.counts.total() > 0);
+        with_changes.try_for_each(|fetch| FetchRecord::store(&self.connection, tracker.id, fetch, &tracker.compared))
+    }
+
+    fn counted(&self, tracker: &Tracker, record: FetchRecord) -> Result<Fetch> {
+        if record.is_counted_under(&tracker.compared) {
+            return Ok(record.into_fetch());
         }
-        Ok(())
-    }
-
-    pub(super) fn cache_counts(&self, history: &History) -> Result<()> {
-        let mut update = self
-            .connection
-            .prepare_cached("UPDATE fetches SET counts = ?, counted_under = ? WHERE tracker = ? AND number = ?")?;
-        let Tracker { id, compared, .. } = &history.tracker;
-        for fetch in history.fetches.iter().filter(|fetch| fetch.counts.total() > 0) {
-            update.execute((Json(fetch.counts), compared.as_bytes(), id.0, fetch.number))?;
-        }
-        Ok(())
-    }
-
-    fn count(&self, tracker: &Tracker, fetch: &Fetch) -> Result<Counts> {
+        let fetch = record.into_fetch();
         let mut counts = Counts::default();
         self.for_each_verdict(tracker, &fetch.versions, |verdict| {
             counts[verdict.kind(&tracker.compared)] += u64::from(verdict.is_change());
         })?;
-        Ok(counts)
+        Ok(Fetch { counts, ..fetch })
     }
 }
 
-fn read_fetch(row: &rusqlite::Row<'_>) -> rusqlite::Result<Fetch> {
-    Ok(Fetch {
-        number: row.get("number")?,
-        kind: json_column(row, "kind")?,
-        fetched_at: json_column(row, "fetched_at")?,
-        note: row.get("note")?,
-        counts: json_column(row, "counts")?,
-        missed: row.get::<_, u32>("missed")?.into(),
-        rows: row.get::<_, u32>("row_count")?.into(),
-        whole: row.get("whole")?,
-        versions: Version(row.get("first_version")?)..Version(row.get("end_version")?),
-        read_ahead_from: Version(row.get("read_ahead_from")?),
-    })
+fn history_at(tracker: Tracker, position: Position, fetches: Vec<Fetch>, failures: Vec<Failure>) -> History {
+    let Position { cursor, is_failing, fetched_by, maybe_restored, .. } = position;
+    History { tracker, fetches, cursor, failures, is_failing, fetched_by, maybe_restored }
 }

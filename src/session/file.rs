@@ -1,25 +1,24 @@
 //! Creating, opening and copying a session file.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 use std::{fs, io};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::encoding::{Json, catalogue_checksum, json_column, seal_catalogue};
-use super::{Result, SessionError};
+use super::header::Header;
+use super::records::Record;
+use super::transactions::WRITER_WAIT;
+use super::{Result, SessionError, format_1};
 use crate::atomic_file::{self, Draft};
 use crate::auth::Environment;
 
 pub const EXTENSION: &str = "dvdelta";
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"dvdl");
-const FORMAT: u32 = 1;
-const WRITER_WAIT: Duration = Duration::from_secs(60);
-/// Readers hold the file for milliseconds at a time. One that holds it longer is not a dvdelta.
-const READER_WAIT: Duration = Duration::from_secs(2);
+pub(super) const FORMAT: u32 = 2;
 
 /// One connection to a session file. Open another for each thread.
 #[derive(Debug)]
@@ -28,7 +27,17 @@ pub struct Session {
     path: PathBuf,
     environment: Environment,
     demo: bool,
-    read_only: bool,
+    pub(super) access: Access,
+    /// The file has format 1, and its catalogue is read from a conversion in memory.
+    pub(super) is_converted: Cell<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Access {
+    Writable,
+    ReadOnly,
+    /// There is no room even for SQLite's side files, so it can only be read.
+    DiskFull,
 }
 
 impl Session {
@@ -42,11 +51,11 @@ impl Session {
             let connection = Connection::open(draft)?;
             connection.execute_batch(&format!(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; BEGIN;
-                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {}",
+                 PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {} {}",
+                include_str!("catalogue.sql"),
                 include_str!("schema.sql")
             ))?;
-            connection.execute("INSERT INTO session VALUES (?, ?, 0)", (Json(environment), demo))?;
-            seal_catalogue(&connection)?;
+            Header::new(environment.clone(), demo).save(&connection, 0)?;
             Ok(connection.execute_batch("COMMIT; PRAGMA journal_mode = WAL")?)
         })?;
         Self::open(path)
@@ -62,36 +71,37 @@ impl Session {
             return Err(foreign());
         }
         let path = std::path::absolute(path).map_err(SessionError::io(path))?;
-        let mut read_only = file.permissions().readonly();
-        let mut opened = connect(&path, read_only);
-        if let Err(Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) =
-            opened.as_ref().map_err(|e| e.sqlite_error_code())
-        {
-            read_only = true;
-            opened = connect(&path, true);
+        let mut access = if file.permissions().readonly() { Access::ReadOnly } else { Access::Writable };
+        let mut opened = connect(&path, access);
+        let lesser_access = match opened.as_ref().map_err(rusqlite::Error::sqlite_error_code) {
+            Err(Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => Some(Access::ReadOnly),
+            Err(Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)) => Some(Access::DiskFull),
+            _ => None,
+        };
+        if let Some(lesser) = lesser_access {
+            access = lesser;
+            opened = connect(&path, access);
         }
         let connection = match opened {
             Ok((connection, APPLICATION_ID)) => connection,
             Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => return Err(error.into()),
             _ => return Err(foreign()),
         };
-        let format = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        let format = format_of(&connection)?;
         if format > FORMAT {
             return Err(SessionError::NewerFormat(format));
         }
         // Someone else's file must not be able to run SQL functions from its schema.
         connection.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA synchronous = NORMAL")?;
-        // The open query holds one state of the file while the checksum is taken.
-        let (environment, demo, intact) = connection.query_row("SELECT * FROM session", (), |row| {
-            let intact = row.get::<_, u32>("checksum")? == catalogue_checksum(&connection)?;
-            Ok((json_column(row, "environment")?, row.get("demo")?, intact))
-        })?;
-        if !intact {
-            return Err(SessionError::damaged("its list of trackers and fetches does not match its checksum"));
+        if format == 1 {
+            format_1::convert_in_memory(&connection)?;
         }
+        let Header { environment, demo, .. } = Header::load(&connection, 0)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        read_only |= connection.is_readonly("main")?;
-        Ok(Self { connection, path, environment, demo, read_only })
+        if access == Access::Writable && connection.is_readonly("main")? {
+            access = Access::ReadOnly;
+        }
+        Ok(Self { connection, path, environment, demo, access, is_converted: Cell::new(format == 1) })
     }
 
     /// Absolute.
@@ -109,7 +119,7 @@ impl Session {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.read_only
+        self.access != Access::Writable
     }
 
     /// Writes a whole copy, even while a fetch is running.
@@ -123,55 +133,10 @@ impl Session {
             }
         })
     }
+}
 
-    pub(super) fn writing(&self) -> Result<Transaction<'_>> {
-        if self.read_only {
-            return Err(SessionError::ReadOnly);
-        }
-        Ok(Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?)
-    }
-
-    /// Commits a write that may have changed a tracker or a fetch.
-    pub(super) fn commit(transaction: Transaction<'_>) -> Result<()> {
-        seal_catalogue(&transaction)?;
-        Ok(transaction.commit()?)
-    }
-
-    /// Runs many small reads under one file lock, which is several times quicker. Keep it short: it holds back
-    /// checkpoints.
-    pub fn reading<T, E: From<SessionError>>(&self, read: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let outermost = self.connection.is_autocommit();
-        let _lock =
-            outermost.then(|| self.connection.unchecked_transaction()).transpose().map_err(SessionError::from)?;
-        read()
-    }
-
-    /// Reads two shares of some work at once, the second through `helper`, another connection to this file.
-    pub fn side_by_side<S: Send, T: Send>(
-        &self,
-        helper: &mut Self,
-        [first, second]: [S; 2],
-        read: impl Fn(&Self, S) -> Result<T> + Sync,
-    ) -> Result<[T; 2]> {
-        let read = &read;
-        std::thread::scope(|scope| {
-            let later = scope.spawn(move || read(helper, second));
-            Ok([read(self, first)?, later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?])
-        })
-    }
-
-    /// Moves as much of the write-ahead log into the file as it can without waiting for another connection.
-    pub(super) fn checkpoint_beside_a_writer(&self) {
-        let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
-    }
-
-    /// Moves the write-ahead log into the file, so that the file alone can be copied or mailed.
-    pub(super) fn checkpoint(&self) {
-        // What was committed is safe in the log either way, and the last connection to close tries again.
-        let _ = self.connection.busy_timeout(READER_WAIT);
-        let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-        let _ = self.connection.busy_timeout(WRITER_WAIT);
-    }
+pub(super) fn format_of(connection: &Connection) -> Result<u32> {
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
 }
 
 /// `path` with `suffix` after its extension, as SQLite names its side files.
@@ -182,23 +147,27 @@ pub(super) fn sidecar(path: &Path, suffix: &str) -> PathBuf {
 }
 
 /// The connection, and the file's application id.
-fn connect(path: &Path, read_only: bool) -> rusqlite::Result<(Connection, u32)> {
-    let access = if read_only { OpenFlags::SQLITE_OPEN_READ_ONLY } else { OpenFlags::SQLITE_OPEN_READ_WRITE };
-    let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
-    let has_log = sidecar(path, "-wal").exists();
-    let connection = if read_only && !has_log {
-        // Otherwise SQLite wants to create its side files even to read.
+fn connect(path: &Path, access: Access) -> rusqlite::Result<(Connection, u32)> {
+    let flags = OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+    let has_log = fs::metadata(sidecar(path, "-wal")).is_ok_and(|log| log.len() > 0 || access != Access::DiskFull);
+    let read_only = |options: &str| {
         let encoded = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-        Connection::open_with_flags(format!("file:{encoded}?immutable=1"), flags)?
-    } else {
-        Connection::open_with_flags(path, flags)?
+        Connection::open_with_flags(format!("file:{encoded}?{options}"), flags | OpenFlags::SQLITE_OPEN_READ_ONLY)
     };
+    let connection = match (access, has_log) {
+        (Access::Writable, _) => Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_READ_WRITE),
+        // Otherwise SQLite wants to create its side files even to read.
+        (_, false) => read_only("immutable=1"),
+        // The log's index is then built in memory.
+        (Access::DiskFull, true) => read_only("readonly_shm=1"),
+        (Access::ReadOnly, true) => Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_READ_ONLY),
+    }?;
     // Until the file has proved to be a sound session, closing must not move a log that was lying beside it into it.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     // Otherwise SQLite plans some statements anew for each value that is bound to them.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.busy_timeout(WRITER_WAIT)?;
-    connection.set_prepared_statement_cache_capacity(32);
+    connection.set_prepared_statement_cache_capacity(48);
     let application: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
     Ok((connection, application.cast_unsigned()))
 }

@@ -21,10 +21,10 @@ pub struct Lease {
 
 impl Lease {
     pub fn take(session: &Session) -> Result<Self> {
-        if session.is_read_only() {
-            return Err(SessionError::ReadOnly);
-        }
-        Self::take_at(session.path())
+        session.check_writable()?;
+        let lease = Self::take_at(session.path())?;
+        session.upgrade()?;
+        Ok(lease)
     }
 
     pub(super) fn take_at(session: &Path) -> Result<Self> {

@@ -1,20 +1,29 @@
 //! The session file and every query on it. `docs/session-format.md` describes the format.
 
 mod changes;
+mod documents;
 mod encoding;
 mod error;
 mod events;
+mod fetch_record;
 mod fetches;
 mod file;
+mod format_1;
+mod header;
 mod key_index;
 mod lease;
 pub mod library;
+mod outcomes;
+mod position;
 mod publish;
+mod records;
+mod requests;
 mod rows;
 mod scan;
 mod search;
 mod staging;
 mod trackers;
+mod transactions;
 mod verdicts;
 
 pub use changes::ChangeReader;
@@ -23,6 +32,7 @@ pub use events::EventWriter;
 pub use file::{EXTENSION, Session};
 pub use key_index::{IndexEntry, KeyIndexReader, Presence};
 pub use lease::Lease;
+pub use outcomes::FailedAttempt;
 pub use publish::Publication;
 pub use rows::RowReader;
 pub use search::TextFilter;

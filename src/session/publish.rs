@@ -6,9 +6,9 @@ use std::thread;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::encoding::{Json, slots};
+use super::encoding::slots;
 use super::{IndexEntry, Result, Staging};
-use crate::model::{Arrival, Counts, Cursor, Exchange, Fetch, FetchKind, RowKey, Version};
+use crate::model::{Arrival, Counts, Cursor, Exchange, Fetch, FetchKind, History, RowKey, User, Version};
 
 /// Bounds the memory that a fetch full of repeats can take.
 const AMENDMENTS_HELD: usize = 100_000;
@@ -16,7 +16,12 @@ const AMENDMENTS_HELD: usize = 100_000;
 const WORTH_AN_EARLY_CHECKPOINT: u32 = 10_000;
 
 pub struct Publication {
+    /// Of the session's fetch that this is a part of. A tracker's first is numbered 0 whatever this says.
+    pub number: u32,
+    pub user: User,
     pub kind: FetchKind,
+    /// A read of the whole table that may have ended early.
+    pub cut_short: bool,
     pub fetched_at: Timestamp,
     pub note: Option<String>,
     pub cursor: Cursor,
@@ -28,6 +33,27 @@ pub struct Publication {
     pub exchanges: Vec<Exchange>,
 }
 
+impl Publication {
+    /// The fetch that follows `history` and whose versions end at `end`, before they are counted.
+    pub(super) fn uncounted_fetch(&self, history: &History, end: Version) -> Fetch {
+        let before = history.latest();
+        Fetch {
+            number: before.map_or(0, |_| self.number),
+            kind: self.kind,
+            fetched_at: self.fetched_at,
+            note: self.note.as_deref().map(str::trim).filter(|note| !note.is_empty()).map(str::to_owned),
+            counts: Counts::default(),
+            missed: 0,
+            rows: before.map_or(0, |fetch| fetch.rows),
+            whole: (self.kind.reads_whole_table() && !self.cut_short) || before.is_some_and(|fetch| fetch.whole),
+            versions: history.next_version()..end,
+            read_ahead_from: self.read_ahead_from,
+            new_user: (self.user.id != history.fetched_by.id).then(|| self.user.clone()),
+            run: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Amendment {
     Superseded,
@@ -35,9 +61,11 @@ enum Amendment {
 }
 
 impl Staging {
+    /// Follow the last of a round's publications with [`Session::checkpoint`](super::Session::checkpoint).
     pub fn publish(self, publication: Publication) -> Result<Fetch> {
-        let fetch = self.write(|session| {
-            let (tracker, lease) = (&self.history.tracker, &self.lease);
+        self.write(|session| {
+            let tracker = &self.history.tracker;
+            let lease = &self.lease;
             thread::scope(|scope| {
                 if self.next.0 - self.history.next_version().0 > WORTH_AN_EARLY_CHECKPOINT {
                     // It ends within this tracker's turn, or it could make another's last checkpoint give up.
@@ -50,32 +78,9 @@ impl Staging {
             session
                 .connection
                 .execute("DELETE FROM staged_heads WHERE run >= ? AND run < ?", (staged.start, staged.end))?;
-            session.clear_bookmark(tracker.id)?;
-            session.add_requests(tracker.id, fetch.number, &publication.exchanges)?;
-            session.connection.execute(
-                "INSERT INTO fetches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    tracker.id.0,
-                    fetch.number,
-                    Json(fetch.kind),
-                    Json(fetch.fetched_at),
-                    &fetch.note,
-                    fetch.versions.start.0,
-                    fetch.versions.end.0,
-                    fetch.read_ahead_from.0,
-                    fetch.rows as u32,
-                    fetch.whole,
-                    fetch.missed as u32,
-                    Json(fetch.counts),
-                    tracker.compared.as_bytes(),
-                    Json(&publication.cursor),
-                ),
-            )?;
+            session.add_fetch(tracker, &fetch, publication)?;
             Ok(fetch)
-        })?;
-        let _turn = self.lease.turn();
-        self.session.checkpoint();
-        Ok(fetch)
+        })
     }
 
     /// Makes each key's last copy its head, and marks the earlier copies.
@@ -117,7 +122,10 @@ impl Staging {
             for (version, amendment) in left.peeking_take_while(|(version, _)| versions.contains(version)) {
                 page.amend(version, |verdict| match amendment {
                     Amendment::Superseded => verdict.superseded = true,
-                    Amendment::Kept { repeats, reported } => (verdict.repeats, verdict.reported) = (repeats, reported),
+                    Amendment::Kept { repeats, reported } => {
+                        verdict.repeats = repeats;
+                        verdict.reported = reported;
+                    }
                 });
             }
             page.save(&self.session, tracker.id)?;
@@ -126,19 +134,8 @@ impl Staging {
     }
 
     fn tally(&self, publication: &Publication) -> Result<Fetch> {
-        let (tracker, before) = (&self.history.tracker, self.history.latest());
-        let mut fetch = Fetch {
-            number: self.number(),
-            kind: publication.kind,
-            fetched_at: publication.fetched_at,
-            note: publication.note.as_deref().map(str::trim).filter(|note| !note.is_empty()).map(str::to_owned),
-            counts: Counts::default(),
-            missed: 0,
-            rows: before.map_or(0, |fetch| fetch.rows),
-            whole: publication.kind.reads_whole_table() || before.is_some_and(|fetch| fetch.whole),
-            versions: self.history.next_version()..self.next,
-            read_ahead_from: publication.read_ahead_from,
-        };
+        let tracker = &self.history.tracker;
+        let mut fetch = publication.uncounted_fetch(&self.history, self.next);
         self.session.for_each_verdict(tracker, &fetch.versions.clone(), |verdict| {
             match verdict.arrival {
                 _ if verdict.superseded => return,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::encoding::{Json, append_crc, slot, slots, verify_crc};
+use super::encoding::{append_crc, slot, slots, verify_crc};
 use super::key_index::{BUCKET_HEADS, pack, unpack};
 use super::rows::BlockWriter;
 use super::{IndexEntry, Lease, Presence, Result, Session, SessionError, Verdicts};
@@ -49,7 +49,7 @@ impl StagedPage {
 pub struct Staging {
     pub(super) session: Session,
     pub(super) lease: Arc<Lease>,
-    /// As it stood before this fetch.
+    /// As it stood before this fetch, with only the latest of its fetches.
     pub(super) history: History,
     pub(super) next: Version,
 }
@@ -58,7 +58,7 @@ impl Staging {
     /// Call [`Staging::restart`] or [`Staging::resume`] before saving a page.
     pub fn open(lease: Arc<Lease>, tracker: TrackerId) -> Result<Self> {
         let session = lease.open_session()?;
-        let history = session.history(session.tracker(tracker)?)?;
+        let history = session.latest_history(session.tracker(tracker)?)?;
         Ok(Self { next: history.next_version(), session, lease, history })
     }
 
@@ -74,23 +74,18 @@ impl Staging {
         self.next
     }
 
-    pub(super) fn number(&self) -> u32 {
-        self.history.fetches.len() as u32
-    }
-
     /// Drops whatever was staged before, by this fetch or by one that was interrupted.
     pub fn restart(&mut self) -> Result<()> {
         self.next = self.history.next_version();
-        self.write(|session| session.delete_staged(self.history.tracker.id, self.next, self.number()))
+        self.write(|session| session.delete_staged(self.history.tracker.id, self.next))
     }
 
     /// Keeps the pages of an interrupted baseline, if there is one, and says where it stopped.
     pub fn resume(&mut self) -> Result<Option<Bookmark>> {
         let tracker = &self.history.tracker;
-        let query = "SELECT bookmark FROM trackers WHERE id = ?";
-        let saved: Option<Json<(Bookmark, u32)>> =
-            self.session.connection.query_row(query, [tracker.id.0], |row| row.get(0))?;
-        let Some(Json((bookmark, next))) = saved else { return self.restart().map(|()| None) };
+        let Some((bookmark, next)) = self.session.position(tracker.id)?.bookmark else {
+            return self.restart().map(|()| None);
+        };
         self.next = Version(next);
         // The last page has no link to go on from, so it is read again.
         self.write(|session| session.delete_versions_from(tracker.id, self.next))?;
@@ -99,11 +94,11 @@ impl Staging {
 
     /// Remembers how this table has to be asked for.
     pub fn adapt(&mut self, page_size: u32, labels: bool) -> Result<()> {
-        let tracker = &mut self.history.tracker;
-        (tracker.page_size, tracker.labels) = (page_size, labels);
-        let parameters = (page_size, labels, tracker.id.0);
-        let update = "UPDATE trackers SET page_size = ?, labels = ? WHERE id = ?";
-        self.write(|session| Ok(session.connection.execute(update, parameters).map(drop)?))
+        self.history.tracker = self.session.amend_tracker(&self.lease, self.history.tracker.id, |tracker| {
+            tracker.page_size = page_size;
+            tracker.labels = labels;
+        })?;
+        Ok(())
     }
 
     pub fn new_page(&self) -> StagedPage {
@@ -122,7 +117,8 @@ impl Staging {
     }
 
     pub fn save(&mut self, mut page: StagedPage, exchanges: &[Exchange], bookmark: Option<&Bookmark>) -> Result<()> {
-        let (tracker, next) = (self.history.tracker.id, page.next);
+        let tracker = self.history.tracker.id;
+        let next = page.next;
         let run = slot(tracker, page.verdicts.versions().start);
         page.heads.sort_unstable();
         self.write(|session| {
@@ -135,10 +131,9 @@ impl Staging {
                 insert.execute((run, part, append_crc(run, pack(heads))))?;
             }
             if let Some(bookmark) = bookmark {
-                let update = "UPDATE trackers SET bookmark = ? WHERE id = ?";
-                session.connection.prepare_cached(update)?.execute((Json((bookmark, next.0)), tracker.0))?;
+                session.set_bookmark(tracker, Some((bookmark.clone(), next.0)))?;
             }
-            session.add_requests(tracker, self.number(), exchanges)
+            session.stage_requests(tracker, exchanges)
         })?;
         self.next = next;
         Ok(())
@@ -166,10 +161,7 @@ impl Staging {
 
     pub(super) fn write<T>(&self, write: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
         let _turn = self.lease.turn();
-        let transaction = self.session.writing()?;
-        let written = write(&self.session)?;
-        Session::commit(transaction)?;
-        Ok(written)
+        self.session.write(|| write(&self.session))
     }
 
     /// Merges the pages' sorted runs, holding one bucket of each at a time.
@@ -198,17 +190,20 @@ impl Staging {
 }
 
 impl Session {
-    /// Deletes all traces of the unpublished fetch `number`, whose versions start at `first`.
-    pub(super) fn delete_staged(&self, tracker: TrackerId, first: Version, number: u32) -> Result<()> {
-        self.connection.execute("DELETE FROM requests WHERE tracker = ? AND fetch >= ?", (tracker.0, number))?;
-        self.clear_bookmark(tracker)?;
+    /// Deletes all traces of the unpublished fetch whose versions start at `first`.
+    pub(super) fn delete_staged(&self, tracker: TrackerId, first: Version) -> Result<()> {
+        self.delete_staged_requests(tracker)?;
+        if self.position(tracker)?.bookmark.is_some() {
+            self.set_bookmark(tracker, None)?;
+        }
         self.delete_versions_from(tracker, first)
     }
 
-    pub(super) fn clear_bookmark(&self, tracker: TrackerId) -> Result<()> {
-        self.connection
-            .execute("UPDATE trackers SET bookmark = NULL WHERE id = ? AND bookmark NOTNULL", [tracker.0])?;
-        Ok(())
+    fn set_bookmark(&self, tracker: TrackerId, bookmark: Option<(Bookmark, u32)>) -> Result<()> {
+        self.change_position(tracker, |position| {
+            position.bookmark = bookmark;
+            Ok(())
+        })
     }
 
     fn delete_versions_from(&self, tracker: TrackerId, first: Version) -> Result<()> {

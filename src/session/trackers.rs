@@ -1,10 +1,16 @@
 //! Adding, finding and changing a session's trackers.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::encoding::{Json, json_column};
+use super::position::Position;
+use super::records::{Record, slots_of};
 use super::{Lease, Result, Session, SessionError};
 use crate::model::{ColumnSet, Layout, Mode, Tracker, TrackerId, User, Version, names};
+
+impl Record for Tracker {
+    const TABLE: &'static str = "trackers";
+}
 
 #[derive(Clone, Debug)]
 pub struct NewTracker {
@@ -14,17 +20,17 @@ pub struct NewTracker {
     pub taken_by: User,
     pub retention_days: u32,
     pub page_size: u32,
+    pub every_column: bool,
 }
 
 impl Session {
     /// In the order in which they were added.
     pub fn trackers(&self) -> Result<Vec<Tracker>> {
-        let mut query = self.connection.prepare_cached("SELECT * FROM trackers ORDER BY id")?;
-        Ok(query.query_map((), read_tracker)?.collect::<rusqlite::Result<_>>()?)
+        self.reading(|| Tracker::load_all(&self.connection, 0..=i64::MAX, self.header()?.trackers))
     }
 
     pub fn tracker(&self, id: TrackerId) -> Result<Tracker> {
-        Ok(self.connection.query_row("SELECT * FROM trackers WHERE id = ?", [id.0], read_tracker)?)
+        self.reading(|| Tracker::load(&self.connection, id.0.into()))
     }
 
     /// The tracker with this name, or those of the table that it names. Without a name, all that are active.
@@ -51,95 +57,88 @@ impl Session {
         }
     }
 
-    /// Adds a tracker named after its table: `account`, then `account-2`.
     pub fn add_tracker(&self, lease: &Lease, new: &NewTracker) -> Result<Tracker> {
+        Ok(self.add_trackers(lease, vec![new.clone()])?.remove(0))
+    }
+
+    /// Each is named after its table: `account`, then `account-2`.
+    pub fn add_trackers(&self, lease: &Lease, wanted: Vec<NewTracker>) -> Result<Vec<Tracker>> {
         let _turn = lease.turn();
-        let transaction = self.writing()?;
-        let taken: Vec<String> = self.trackers()?.into_iter().map(|tracker| tracker.name).collect();
-        let table = &new.layout.table.logical_name;
-        let numbered = (2..).map(|number| format!("{table}-{number}"));
-        let name = std::iter::once(table.clone()).chain(numbered).find(|name| !taken.contains(name));
-        let tracker = transaction.query_row(
-            "INSERT INTO trackers (name, layout, mode, compared, paused, taken_by, retention_days, page_size, labels)
-             VALUES (?, ?, ?, ?, FALSE, ?, ?, ?, TRUE) RETURNING *",
-            (
-                name,
-                Json(&new.layout),
-                Json(new.mode),
-                new.compared.as_bytes(),
-                Json(&new.taken_by),
-                new.retention_days,
-                new.page_size,
-            ),
-            read_tracker,
-        )?;
-        self.start_key_index(tracker.id)?;
-        Session::commit(transaction)?;
-        Ok(tracker)
+        self.write(|| {
+            let existing = self.trackers()?;
+            let first_id = existing.last().map_or(1, |tracker| tracker.id.0 + 1);
+            let mut taken: HashSet<String> = existing.into_iter().map(|tracker| tracker.name).collect();
+            let mut added = Vec::new();
+            for (new, id) in wanted.into_iter().zip(first_id..) {
+                let table = &new.layout.table.logical_name;
+                let mut names = std::iter::once(table.clone()).chain((2..).map(|number| format!("{table}-{number}")));
+                let tracker = Tracker {
+                    id: TrackerId(id),
+                    name: names.find(|name| taken.insert(name.clone())).unwrap_or_default(),
+                    layout: Arc::new(new.layout),
+                    mode: new.mode,
+                    compared: new.compared,
+                    paused: false,
+                    taken_by: new.taken_by,
+                    retention_days: new.retention_days,
+                    page_size: new.page_size,
+                    labels: true,
+                    every_column: Some(new.every_column),
+                    new_columns: Vec::new(),
+                };
+                tracker.save(&self.connection, id.into())?;
+                Position::at_start(tracker.taken_by.clone()).save(&self.connection, id.into())?;
+                self.start_key_index(tracker.id)?;
+                added.push(tracker);
+            }
+            self.change_header(|header| header.trackers += added.len() as u32)?;
+            Ok(added)
+        })
+    }
+
+    /// Whether an unfinished baseline has pages to go on from.
+    pub fn has_partial_baseline(&self, id: TrackerId) -> Result<bool> {
+        self.reading(|| Ok(self.position(id)?.bookmark.is_some()))
     }
 
     /// Removes a tracker whose baseline never finished. One with history stays.
     pub fn drop_unfinished(&self, lease: &Lease, id: TrackerId) -> Result<()> {
         let _turn = lease.turn();
-        let transaction = self.writing()?;
-        let unfinished = "DELETE FROM trackers WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM fetches WHERE tracker = ?1)";
-        if transaction.execute(unfinished, [id.0])? > 0 {
-            self.delete_staged(id, Version::FIRST, 0)?;
-            transaction.execute("DELETE FROM heads WHERE tracker = ?", [id.0])?;
-        }
-        Session::commit(transaction)
+        self.write(|| {
+            if self.position(id)?.latest.is_some() {
+                return Ok(());
+            }
+            self.delete_staged(id, Version::FIRST)?;
+            self.connection.execute("DELETE FROM trackers WHERE slot = ?", [id.0])?;
+            self.connection.execute("DELETE FROM positions WHERE slot = ?", [id.0])?;
+            self.connection.execute("DELETE FROM failures WHERE slot BETWEEN ? AND ?", slots_of(id).into_inner())?;
+            self.connection.execute("DELETE FROM heads WHERE tracker = ?", [id.0])?;
+            self.change_header(|header| header.trackers -= 1)
+        })
+    }
+
+    /// Changes what is saved of a tracker during a fetch, which ends with a checkpoint of its own.
+    pub fn amend_tracker(&self, lease: &Lease, id: TrackerId, change: impl FnOnce(&mut Tracker)) -> Result<Tracker> {
+        let _turn = lease.turn();
+        self.write(|| self.change_tracker(id, change))
     }
 
     /// Re-judges the tracker's whole history.
     pub fn set_compared(&self, id: TrackerId, compared: &ColumnSet) -> Result<()> {
-        let transaction = self.writing()?;
-        transaction.execute("UPDATE trackers SET compared = ? WHERE id = ?", (compared.as_bytes(), id.0))?;
-        self.cache_counts(&self.history(self.tracker(id)?)?)?;
-        Session::commit(transaction)?;
-        self.checkpoint();
-        Ok(())
-    }
-
-    /// Stops fetching and comparing the columns with these names, which the table has lost. Other names are passed
-    /// over.
-    pub fn drop_columns(&self, id: TrackerId, dropped: &[String]) -> Result<()> {
-        if dropped.is_empty() {
-            return Ok(());
-        }
-        let mut layout = Layout::clone(&self.tracker(id)?.layout);
-        for column in &mut layout.columns {
-            column.dropped |= dropped.contains(&column.property);
-        }
-        self.write_one("UPDATE trackers SET layout = ? WHERE id = ?", (Json(layout), id.0))
+        self.edit(|| {
+            let tracker = self.change_tracker(id, |tracker| tracker.compared = compared.clone())?;
+            self.cache_counts(&self.history(tracker)?)
+        })
     }
 
     pub fn set_paused(&self, id: TrackerId, paused: bool) -> Result<()> {
-        self.write_one("UPDATE trackers SET paused = ? WHERE id = ?", (paused, id.0))
+        self.edit(|| self.change_tracker(id, |tracker| tracker.paused = paused).map(drop))
     }
 
-    pub(super) fn write_one(&self, statement: &str, parameters: impl rusqlite::Params) -> Result<()> {
-        let transaction = self.writing()?;
-        transaction.execute(statement, parameters)?;
-        Session::commit(transaction)?;
-        self.checkpoint();
-        Ok(())
+    fn change_tracker(&self, id: TrackerId, change: impl FnOnce(&mut Tracker)) -> Result<Tracker> {
+        let mut tracker = self.tracker(id)?;
+        change(&mut tracker);
+        tracker.save(&self.connection, id.0.into())?;
+        Ok(tracker)
     }
-}
-
-fn read_tracker(row: &rusqlite::Row<'_>) -> rusqlite::Result<Tracker> {
-    let layout: Layout = json_column(row, "layout")?;
-    let mut compared: Vec<u8> = row.get("compared")?;
-    compared.resize(layout.columns.len().div_ceil(8), 0);
-    Ok(Tracker {
-        id: TrackerId(row.get("id")?),
-        name: row.get("name")?,
-        layout: Arc::new(layout),
-        mode: json_column(row, "mode")?,
-        compared: ColumnSet::from_bytes(&compared),
-        paused: row.get("paused")?,
-        taken_by: json_column(row, "taken_by")?,
-        retention_days: row.get("retention_days")?,
-        page_size: row.get("page_size")?,
-        labels: row.get("labels")?,
-    })
 }

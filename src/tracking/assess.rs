@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use uuid::Uuid;
 
+use super::restore::row_went_back;
 use crate::model::{Batch, ColumnSet, Etag, FetchKind, Row, Stored, Tracker, Version};
 use crate::session::{IndexEntry, Lease, Presence, Result, RowReader, Session};
 
@@ -18,6 +19,8 @@ pub struct Assessment {
     /// The version with the row's last known values, also where it has since been deleted.
     pub last_known: Option<Version>,
     pub etag: Etag,
+    /// The row's version is lower than that of its stored copy.
+    pub went_back: bool,
     /// Not even a label differs.
     pub identical: bool,
     /// Empty unless there was a row to compare with.
@@ -32,6 +35,7 @@ impl Assessment {
             head: None,
             last_known: None,
             etag: Etag::Absent,
+            went_back: false,
             identical: false,
             differing: ColumnSet::default(),
             replaced: String::new(),
@@ -63,8 +67,7 @@ pub struct SnapshotLookup {
 
 impl SnapshotLookup {
     pub fn open(lease: &Lease, tracker: Tracker, kind: FetchKind) -> Result<Self> {
-        let (session, helper) = (lease.open_session()?, lease.open_session()?);
-        Ok(Self { session, helper, tracker, kind, elastic_deletions: 0 })
+        Ok(Self { session: lease.open_session()?, helper: lease.open_session()?, tracker, kind, elastic_deletions: 0 })
     }
 
     pub fn page(&mut self, mut batch: Batch) -> Result<Assessed> {
@@ -105,7 +108,8 @@ impl SnapshotLookup {
 
     /// Each entry that has a head, by its index. Keys and then versions are visited in order, so each blob is read once.
     fn compare_known(&mut self, batch: &Batch) -> Result<impl Iterator<Item = (usize, Assessment)> + use<>> {
-        let (Self { session, helper, tracker, .. }, entries) = (self, batch.entries().collect_vec());
+        let Self { session, helper, tracker, .. } = self;
+        let entries = batch.entries().collect_vec();
         let by_key = entries.iter().map(|entry| entry.key).zip(0usize..).sorted_unstable().collect_vec();
         let known = session.side_by_side(helper, halves(&by_key), |session, keys| {
             let mut heads = session.key_index(tracker.id)?;
@@ -145,6 +149,7 @@ fn compare(
         (Stored::Row(old), Some(new)) => {
             assessment.identical = old == new;
             assessment.etag = Etag::between(old, new);
+            assessment.went_back = assessment.etag == Etag::Moved && row_went_back(&tracker.layout.table, old, new);
             if !assessment.identical {
                 assessment.differing = old.differing(new, &tracker.layout);
                 assessment.replaced = old.replaced_cells(&assessment.differing);

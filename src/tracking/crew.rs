@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use super::{FetchJob, Plan, ProgressSet, Report, Result};
@@ -20,9 +19,20 @@ pub struct Crew {
 }
 
 impl Crew {
-    pub fn job(&self, lease: Lease) -> FetchJob {
+    fn fetch_job(&self, lease: Lease) -> FetchJob {
         let Self { connection, progress_set, cancel } = self.clone();
-        FetchJob { client: connection.client, user: connection.user, lease: Arc::new(lease), progress_set, cancel }
+        FetchJob { progress_set, cancel, ..FetchJob::new(connection.client, connection.user, Arc::new(lease)) }
+    }
+
+    pub async fn perform(
+        &self,
+        lease: Lease,
+        operation: &super::Operation,
+        trackers: Vec<crate::model::Tracker>,
+    ) -> Result<Vec<Report>> {
+        let job = self.fetch_job(lease);
+        let reports = job.perform(operation, trackers).await?;
+        job.finish().await.map(|()| reports)
     }
 
     /// Starts the trackers in order, in the session at `path` or in a new one there. A session that this leaves
@@ -40,8 +50,13 @@ impl Crew {
             Lease::take(&session).map(|lease| (session, lease, is_new))
         };
         let (session, lease, is_new) = blocking(open).await?;
-        let job = self.job(lease);
-        let reports = stream::iter(plans).then(|plan| job.start(plan)).collect().await;
+        let job = self.fetch_job(lease);
+        let started = job.start_all(plans).await;
+        let reports = job
+            .finish()
+            .await
+            .and(started)
+            .map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect());
         drop(job);
         let keep = move || {
             if !(is_new && session.trackers()?.is_empty()) {

@@ -18,8 +18,12 @@ pub enum TrackingError {
     #[error("{}", dead_link(.refusal, *.age))]
     DeadLink { refusal: Refusal, age: Option<LinkAge> },
     /// For a reason that is not known to mean expiry, as F&O's is not.
-    #[error("The delta link was refused. {0}")]
+    #[error("The link was refused, and is kept. {0}")]
     LinkRefused(Refusal),
+    #[error("Row versions have gone backwards, so the environment may have been restored from a backup.")]
+    VersionsWentBack,
+    #[error("{last} fetched last, and you are {now}. {risk}.")]
+    OtherUser { last: String, now: String, risk: &'static str },
     #[error("The column {property} no longer exists ({}).", .refusal.evidence())]
     ColumnGone { property: String, refusal: Refusal },
     #[error(transparent)]
@@ -48,19 +52,16 @@ fn dead_link(refusal: &Refusal, age: Option<LinkAge>) -> String {
 impl TrackingError {
     /// Puts a refusal in terms of the tracker whose request it answers. `age` is given for a delta link.
     pub fn explained(self, age: Option<LinkAge>) -> Self {
-        let condemned = matches!(&self, Self::Dataverse(error) if error.invalidates_link());
-        match self {
-            Self::Dataverse(DataverseError::Refused(refusal)) if condemned => match (refusal.reason(), age) {
-                (Reason::UnknownProperty(property), _) => Self::ColumnGone { property, refusal },
-                (_, None) => DataverseError::Refused(refusal).into(),
-                (Reason::LinkExpired | Reason::InvalidArgument, age) => Self::DeadLink { refusal, age },
-                _ => Self::LinkRefused(refusal),
-            },
-            other => other,
+        let Self::Dataverse(DataverseError::Refused(refusal)) = self else { return self };
+        match (refusal.reason(), age) {
+            (Reason::UnknownProperty(property), _) => Self::ColumnGone { property, refusal },
+            (Reason::LinkExpired | Reason::InvalidArgument, Some(_)) => Self::DeadLink { refusal, age },
+            (Reason::NotFound | Reason::Other, Some(_)) => Self::LinkRefused(refusal),
+            _ => DataverseError::Refused(refusal).into(),
         }
     }
 
-    /// Whether trying again later may work, so that a watch goes on and a baseline keeps its pages.
+    /// Whether the same request may well work later.
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Dataverse(DataverseError::Refused(refusal)) | Self::LinkRefused(refusal) if refusal.status == 500 => {
@@ -72,10 +73,22 @@ impl TrackingError {
         }
     }
 
+    /// Whether only a person can cure it, so that a watch has no reason to ask again.
+    pub fn needs_a_person(&self) -> bool {
+        matches!(self.remedy(), Some(Remedy::SignIn | Remedy::Resync | Remedy::DropColumn(_) | Remedy::AcceptUser))
+    }
+
     pub(super) fn invalidates_link(&self) -> bool {
         match self {
             Self::Dataverse(error) => error.invalidates_link(),
-            _ => matches!(self, Self::DeadLink { .. } | Self::LinkRefused(_) | Self::ColumnGone { .. }),
+            _ => matches!(self, Self::DeadLink { .. } | Self::ColumnGone { .. } | Self::VersionsWentBack),
+        }
+    }
+
+    pub(super) fn is_unexplained(&self) -> bool {
+        match self {
+            Self::Dataverse(error) => error.is_unexplained(),
+            _ => matches!(self, Self::LinkRefused(_)),
         }
     }
 }
@@ -92,7 +105,15 @@ impl Hinted for TrackingError {
             Self::NoModifiedOn(_) => "Use the mode compare, or change tracking.".into(),
             Self::NoDeltaLink => format!("Change tracking may be off for this table. {ENABLE_STEPS}"),
             Self::DeadLink { .. } => RESYNC.into(),
-            Self::LinkRefused(_) => format!("It may have expired. {RESYNC}"),
+            Self::LinkRefused(_) => {
+                "Try again later. If it stays refused, you can choose to replace it: a resync then lists what changed \
+                 in the gap, but cannot tell what the feed missed."
+                    .into()
+            }
+            Self::VersionsWentBack => format!("Nothing of this fetch was kept. {RESYNC}"),
+            Self::OtherUser { last, .. } => {
+                format!("Nothing was fetched. Sign in as {last}, or confirm that you want to go on as yourself.")
+            }
             Self::ColumnGone { .. } => "Drop the column and resync. Its earlier values stay in the history.".into(),
             Self::Dataverse(error) => error.hint(),
             Self::Session(error) => error.hint(),
@@ -101,7 +122,8 @@ impl Hinted for TrackingError {
 
     fn remedy(&self) -> Option<Remedy> {
         match self {
-            Self::DeadLink { .. } => Some(Remedy::Resync),
+            Self::DeadLink { .. } | Self::VersionsWentBack => Some(Remedy::Resync),
+            Self::OtherUser { .. } => Some(Remedy::AcceptUser),
             Self::LinkRefused(_) => Some(Remedy::TryResync),
             Self::ColumnGone { property, .. } => Some(Remedy::DropColumn(property.clone())),
             Self::Dataverse(error) => error.remedy(),

@@ -1,23 +1,24 @@
-//! What the fronts ask for: a fetch or a resync, of one tracker or of several side by side.
+//! What the workspace asks for: one round of fetches or resyncs over some trackers, side by side.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use jiff::{SignedDuration, Timestamp};
+use itertools::Itertools;
+use jiff::Timestamp;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::read::{Draft, TrackerFetch, with_judge};
-use super::{Phase, ProgressSet, Result};
+use super::fetch::{Fetched, TrackerFetch};
+use super::{ProgressSet, Result, TrackingError};
 use crate::background::blocking;
-use crate::dataverse::{Client, Reading};
-use crate::model::{Arrival, Cursor, Fetch, FetchKind, History, Mode, Tracker, User};
-use crate::session::{Lease, Staging};
+use crate::dataverse::Client;
+use crate::model::{Fetch, History, Tracker, User};
+use crate::session::{self, FailedAttempt, Lease, Session};
 
-/// Far below the service's limit of 52 concurrent requests, and it bounds memory.
-const TRACKERS_AT_ONCE: usize = 6;
-/// A poll looks back this far, for writes that commit late or share a second.
-const POLL_OVERLAP: SignedDuration = SignedDuration::from_mins(5);
+/// A few more than the scheduler lets ask at once, so that it is never idle. Each may hold its first page.
+const TRACKERS_AT_ONCE: usize = 32;
+/// Each reader holds several pages in memory, so the service's hint is followed only this far.
+const MOST_READERS: usize = 10;
 
 /// One signed-in user's turn at a session.
 #[derive(Clone, Debug)]
@@ -25,127 +26,175 @@ pub struct FetchJob {
     pub client: Client,
     pub user: User,
     pub lease: Arc<Lease>,
+    pub consent: Consent,
     pub progress_set: ProgressSet,
     pub cancel: CancellationToken,
+    /// One for each tracker that may judge and save rows at a time.
+    pub(super) readers: Arc<Semaphore>,
+}
+
+/// What is done only when the user has said so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Consent {
+    /// Go on from someone else's fetches, though they may have seen other rows or values.
+    pub other_user: bool,
+    /// Give up a link that is refused for a reason that is not understood.
+    pub replace_link: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Operation {
     /// Finishes the baseline instead, where that was interrupted.
     Fetch { note: Option<String> },
-    /// First stops fetching the columns with these Web API names.
+    /// First stops fetching the columns with these Web API names, in the tables that have lost them.
     Resync { drop: Vec<String> },
 }
 
-/// What a step did to one tracker. A resync can record a fetch and still fail.
+/// What an operation did to one tracker. A resync can record a fetch and still fail.
 #[derive(Debug)]
 pub struct Report {
     pub tracker: Tracker,
     pub fetches: Vec<Fetch>,
+    /// Whole sentences.
     pub warning: Option<String>,
     pub outcome: Result<()>,
 }
 
+impl Report {
+    pub fn new(tracker: Tracker) -> Self {
+        Self { tracker, fetches: Vec::new(), warning: None, outcome: Ok(()) }
+    }
+
+    pub(super) fn warn(&mut self, sentences: String) {
+        self.warning = Some(self.warning.take().into_iter().chain([sentences]).unique().join(" "));
+    }
+
+    pub fn has_changes(&self) -> bool {
+        self.fetches.iter().any(|fetch| fetch.counts.total() > 0)
+    }
+}
+
 impl FetchJob {
-    /// One report for each tracker, in order. One tracker's failure leaves the others' fetches intact.
-    pub async fn perform(&self, step: &Operation, trackers: Vec<Tracker>) -> Vec<Report> {
-        let reports = stream::iter(trackers).map(|tracker| self.perform_one(step, tracker));
-        reports.buffered(TRACKERS_AT_ONCE).collect().await
+    pub fn new(client: Client, user: User, lease: Arc<Lease>) -> Self {
+        // Two more than may download, to keep the service busy while those two save.
+        let readers = Arc::new(Semaphore::new((client.scheduler().pages_at_once() + 2).min(MOST_READERS)));
+        let progress_set = ProgressSet::default();
+        Self {
+            client,
+            user,
+            lease,
+            consent: Consent::default(),
+            progress_set,
+            cancel: CancellationToken::new(),
+            readers,
+        }
     }
 
-    pub(super) async fn perform_one(&self, step: &Operation, tracker: Tracker) -> Report {
-        let (run, mut fetches) = (self.run(&tracker), Vec::new());
-        let outcome = match step {
-            Operation::Fetch { note } => run.fetch(note.clone()).await.map(|fetch| fetches.push(fetch)),
-            Operation::Resync { drop } => run.resync(drop, &mut fetches).await,
-        };
-        if outcome.is_err() {
-            run.give_back_space().await;
+    /// One report for each tracker, in order. One tracker's failure leaves the others' fetches intact. Follow it with
+    /// [`FetchJob::finish`].
+    pub async fn perform(&self, operation: &Operation, trackers: Vec<Tracker>) -> Result<Vec<Report>> {
+        self.check_organization().await?;
+        let mut reports = trackers.into_iter().map(Report::new).collect_vec();
+        match operation {
+            Operation::Fetch { note } => self.fetch_each(&mut reports, note).await?,
+            Operation::Resync { drop } => self.resync_each(&mut reports, drop).await?,
         }
-        let warning = (tracker.taken_by.id != self.user.id).then(|| {
-            format!(
-                "{} took the baseline of {}, and you are {}. Column security can make that look like a change.",
-                tracker.taken_by.label(),
-                tracker.name,
-                self.user.label()
-            )
+        Ok(reports)
+    }
+
+    /// Makes the session file whole by itself.
+    pub async fn finish(&self) -> Result<()> {
+        self.with_session(|session, _| session.checkpoint()).await
+    }
+
+    pub async fn check_organization(&self) -> Result<()> {
+        let Some(organization) = self.client.organization() else { return Ok(()) };
+        self.with_session(move |session, _| session.check_organization(organization)).await
+    }
+
+    pub async fn with_session<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Session, &Lease) -> session::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let lease = Arc::clone(&self.lease);
+        Ok(blocking(move || work(&lease.open_session()?, &lease)).await?)
+    }
+
+    pub(super) async fn fetch_each(&self, reports: &mut [Report], note: &Option<String>) -> Result<()> {
+        let fetch = |fetch: TrackerFetch| fetch.fetch(note.clone());
+        self.round(reports.iter_mut().collect(), fetch).await
+    }
+
+    /// Runs `work` for each report's tracker as a part of the session's next fetch. What brought no rows is saved at
+    /// the end, in one commit: were it lost, the next fetch would only ask again from the old link.
+    pub(super) async fn round<F: Future<Output = (Result<Fetched>, Vec<String>)>>(
+        &self,
+        mut reports: Vec<&mut Report>,
+        work: impl Fn(TrackerFetch) -> F,
+    ) -> Result<()> {
+        let trackers = reports.iter().map(|report| report.tracker.clone()).collect_vec();
+        let (last_number, histories) = self
+            .with_session(|session, _| {
+                session.reading(|| {
+                    let histories: Vec<History> =
+                        trackers.into_iter().map(|it| session.latest_history(it)).try_collect()?;
+                    Ok((session.last_fetch_number()?, histories))
+                })
+            })
+            .await?;
+        let started_at = Timestamp::now();
+        self.progress_set.expect_tables(histories.len());
+        let running = stream::iter(histories.into_iter().enumerate()).map(|(index, history)| {
+            let fetching = work(TrackerFetch::new(self, history, last_number + 1));
+            async move { (index, fetching.await) }
         });
-        Report { tracker, fetches, warning, outcome }
-    }
-
-    pub(super) fn run(&self, tracker: &Tracker) -> TrackerFetch {
-        let task_progress = self.progress_set.task(&tracker.name);
-        TrackerFetch {
-            client: self.client.logging_to(Arc::clone(&task_progress.request_log)),
-            task_progress,
-            lease: Arc::clone(&self.lease),
-            cancel: self.cancel.clone(),
-            tracker: tracker.id,
-        }
-    }
-}
-
-impl TrackerFetch {
-    pub(super) async fn fetch(&self, note: Option<String>) -> Result<Fetch> {
-        let history = self.history().await?;
-        let (kind, phase, (reading, link)) = match history.tracker.mode {
-            _ if history.fetches.is_empty() => (FetchKind::Baseline, Phase::Baseline, self.whole_table(&history)),
-            Mode::Tracking => (FetchKind::Delta, Phase::Fetching, self.changes_since(&history, &history.cursor)),
-            Mode::Modifiedon => (FetchKind::Poll, Phase::Fetching, self.changes_since(&history, &history.cursor)),
-            Mode::Compare => (FetchKind::Compare, Phase::ReadingAll, self.whole_table(&history)),
-        };
-        self.task_progress.enter(phase);
-        let mut draft = self.read(kind, reading, &link).await.map_err(|error| match kind {
-            FetchKind::Baseline => error,
-            _ => error.explained(history.link_age(Timestamp::now())),
-        })?;
-        if kind == FetchKind::Compare {
-            draft.judge =
-                with_judge(draft.judge, |judge| judge.stage_missing(Arrival::NotInRead, &HashSet::new())).await?.0;
-        }
-        let cursor = cursor_after(&draft, &history);
-        // Without etags, only the feed can say which rows a long baseline read ahead of its link. That merely
-        // explains them later, so failure is no error.
-        let is_long_baseline = kind == FetchKind::Baseline && reading == Reading::Tracked && draft.several_pages;
-        let reported = match is_long_baseline && history.tracker.layout.table.may_lack_etags() {
-            true => self.reported_since(&history, &cursor).await.ok().flatten().unwrap_or_default(),
-            false => HashSet::new(),
-        };
-        self.publish(draft, cursor, note, reported).await
-    }
-
-    pub(super) fn whole_table(&self, history: &History) -> (Reading, String) {
-        let reading = if history.tracker.mode == Mode::Tracking { Reading::Tracked } else { Reading::Plain };
-        (reading, self.client.table_link(&history.tracker.layout))
-    }
-
-    pub(super) fn changes_since(&self, history: &History, cursor: &Cursor) -> (Reading, String) {
-        match cursor {
-            Cursor::DeltaLink { link, .. } => (Reading::Delta, link.clone()),
-            Cursor::ModifiedSince(newest) => {
-                let since = newest.saturating_sub(POLL_OVERLAP).unwrap_or(*newest);
-                (Reading::Plain, self.client.modified_since_link(&history.tracker.layout, since))
+        let mut ended = running.buffer_unordered(TRACKERS_AT_ONCE);
+        let mut empty = Vec::new();
+        let mut failed = Vec::new();
+        while let Some((index, (outcome, warnings))) = ended.next().await {
+            self.progress_set.finish_table();
+            let report = &mut *reports[index];
+            warnings.into_iter().for_each(|warning| report.warn(warning));
+            report.outcome = outcome.map(|fetched| match fetched {
+                Fetched::Published(fetch) => report.fetches.push(*fetch),
+                Fetched::Empty(unsaved) => empty.push((index, *unsaved)),
+            });
+            if let Err(error) = &report.outcome {
+                tracing::warn!(tracker = report.tracker.name, remedy = ?crate::problem::Hinted::remedy(error), "not fetched");
+                failed.extend(failed_attempt(&report.tracker, started_at, error));
             }
-            Cursor::Start => self.whole_table(history),
         }
-    }
-
-    /// Deletes a failed fetch's pages. A baseline keeps its own, to go on from.
-    async fn give_back_space(&self) {
-        let (lease, tracker) = (Arc::clone(&self.lease), self.tracker);
-        // If this fails too, the next fetch does it.
-        let _ = blocking(move || Staging::open(lease, tracker)?.resume()).await;
+        tracing::info!(
+            number = last_number + 1,
+            tables = reports.len(),
+            empty = empty.len(),
+            failed = failed.len(),
+            "fetch ended"
+        );
+        if empty.is_empty() && failed.is_empty() {
+            return Ok(());
+        }
+        let (indices, empty): (Vec<_>, Vec<_>) = empty.into_iter().unzip();
+        let saved = self.with_session(move |session, lease| session.save_outcomes(lease, empty, &failed)).await;
+        match saved {
+            Ok(fetches) => {
+                indices.into_iter().zip(fetches).for_each(|(index, fetch)| reports[index].fetches.push(fetch))
+            }
+            // The fetches that were published must still be shown, so this fails only a tracker that it cost its own.
+            Err(error) => {
+                indices.first().into_iter().zip([error]).for_each(|(index, error)| reports[*index].outcome = Err(error))
+            }
+        }
+        Ok(())
     }
 }
 
-pub(super) fn cursor_after(draft: &Draft, history: &History) -> Cursor {
-    let Draft { judge, delta_link, .. } = draft;
-    match (history.tracker.mode, delta_link, judge.newest_modified) {
-        (Mode::Tracking, Some(link), _) => Cursor::DeltaLink { link: link.clone(), issued: judge.started_at },
-        (Mode::Modifiedon, _, Some(newest)) => match history.cursor {
-            Cursor::ModifiedSince(before) => Cursor::ModifiedSince(before.max(newest)),
-            _ => Cursor::ModifiedSince(newest),
-        },
-        _ => history.cursor.clone(),
-    }
+/// `None` where the service was not what stood in the way.
+fn failed_attempt(tracker: &Tracker, at: Timestamp, error: &TrackingError) -> Option<FailedAttempt> {
+    (!matches!(error, TrackingError::Cancelled | TrackingError::OtherUser { .. })).then(|| FailedAttempt {
+        tracker: tracker.id,
+        at,
+        cause: error.to_string(),
+        versions_went_back: matches!(error, TrackingError::VersionsWentBack),
+    })
 }

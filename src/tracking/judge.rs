@@ -24,6 +24,8 @@ pub struct Judge {
     /// Versions of the last fetch that the feed is expected to send again.
     due_again: VersionSet,
     may_be_unsettled: bool,
+    /// Rows whose latest copy in this fetch has a lower version than the snapshot holds.
+    went_back: HashSet<RowKey>,
     /// Rows that the feed did not return. They are looked up only because a deletion may have meant them.
     bystanders: HashSet<RowKey>,
     /// Versions from here on are dvdelta's own reads, so a deletion among them is certain.
@@ -61,6 +63,7 @@ impl Judge {
             met: VersionSet::default(),
             due_again,
             may_be_unsettled: false,
+            went_back: HashSet::new(),
             bystanders: HashSet::new(),
             settled_from: None,
         })
@@ -69,7 +72,8 @@ impl Judge {
     /// Takes over the pages of an interrupted baseline, and returns the link to go on from.
     pub fn resume(&mut self) -> Result<Option<String>> {
         let Some(bookmark) = self.staging.resume()? else { return Ok(None) };
-        (self.started_at, self.newest_modified) = (bookmark.started_at, bookmark.newest_modified);
+        self.started_at = bookmark.started_at;
+        self.newest_modified = bookmark.newest_modified;
         // The pages before the interruption saw nothing newer, so later ones must not move the poll on.
         self.began_at_service = bookmark.newest_modified;
         self.may_be_unsettled = true;
@@ -77,7 +81,10 @@ impl Judge {
     }
 
     pub fn restart(&mut self) -> Result<()> {
-        (self.started_at, self.newest_modified, self.met) = (Timestamp::now(), None, VersionSet::default());
+        self.started_at = Timestamp::now();
+        self.newest_modified = None;
+        self.met = VersionSet::default();
+        self.went_back.clear();
         self.staging.restart()
     }
 
@@ -89,7 +96,8 @@ impl Judge {
 
     /// Judges a page, and leaves the saving to the caller.
     pub fn prepare(&mut self, assessed: &Assessed, next_link: Option<String>) -> Result<Judged> {
-        let (Assessed { batch, assessments, doubtful }, is_last) = (assessed, next_link.is_none());
+        let Assessed { batch, assessments, doubtful } = assessed;
+        let is_last = next_link.is_none();
         let mut page = self.staging.new_page();
         for (entry, assessment) in batch.entries().zip(assessments) {
             self.judge(&mut page, &entry, assessment, doubtful.contains(&entry.key.id))?;
@@ -113,6 +121,11 @@ impl Judge {
     ) -> Result<()> {
         let is_feed = self.kind == FetchKind::Delta;
         let live = found.live_version();
+        if found.went_back {
+            self.went_back.insert(entry.key);
+        } else if !self.went_back.is_empty() {
+            self.went_back.remove(&entry.key);
+        }
         // A second copy is kept even if it equals the snapshot, because it has to supersede the first.
         if !is_feed && live.is_some_and(|version| !self.met.put(version)) && found.identical {
             return Ok(());
@@ -125,7 +138,9 @@ impl Judge {
                 let returned = is_feed && !self.bystanders.contains(&entry.key);
                 (Arrival::Again, returned || differs || (self.kind == FetchKind::Poll && found.etag == Etag::Moved))
             }
-            (Some(_), None, None) if !whole && is_feed => (Arrival::Unplaced, true),
+            (Some(_), None, None) if !whole && (is_feed || self.kind == FetchKind::Compare) => {
+                (Arrival::Unplaced, true)
+            }
             (Some(_), None, head) => (Arrival::New, whole || head.is_some()),
             (None, Some(_), _) => (Arrival::Deleted, true),
             (None, None, Some(_)) => (Arrival::DeletedAgain, is_feed),
@@ -194,6 +209,10 @@ impl Judge {
             }
         }
         Ok(unsettled)
+    }
+
+    pub fn versions_went_back(&self) -> bool {
+        !self.went_back.is_empty()
     }
 
     pub fn settled_from(&self) -> Version {

@@ -4,16 +4,18 @@ mod assess;
 mod baseline;
 mod crew;
 mod error;
+mod fetch;
 mod job;
 mod judge;
 mod progress;
 mod read;
+mod restore;
 mod resync;
 
 pub use baseline::Plan;
 pub use crew::Crew;
 pub use error::TrackingError;
-pub use job::{FetchJob, Operation, Report};
+pub use job::{Consent, FetchJob, Operation, Report};
 pub use progress::{Phase, Progress, ProgressSet, TaskProgress};
 
 pub type Result<T, E = TrackingError> = std::result::Result<T, E>;

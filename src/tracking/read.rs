@@ -6,30 +6,32 @@ use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 
 use super::assess::{Assessed, SnapshotLookup};
+use super::fetch::TrackerFetch;
 use super::judge::{Judge, Judged};
-use super::progress::{Phase, TaskProgress};
 use super::{Result, TrackingError};
 use crate::background::{blocking, joined};
-use crate::dataverse::{Client, DataverseError, Page, Query, Reading};
-use crate::model::{Batch, Cursor, Fetch, FetchKind, History, RowKey, TrackerId};
-use crate::session::{self, Lease, Publication, SessionError, Staging};
+use crate::dataverse::{DataverseError, Page, Pages, Query, Reading, Reason};
+use crate::model::{Batch, FetchKind, RowKey};
+use crate::session::{self, SessionError, Staging};
 
 const LOOKUPS_AT_ONCE: usize = 4;
 /// Judged pages wait here while a checkpoint waits for the disk.
 const PAGES_UNSAVED: usize = 2;
 
-/// One tracker's share of a job.
-pub struct TrackerFetch {
-    pub client: Client,
-    pub task_progress: Arc<TaskProgress>,
-    pub lease: Arc<Lease>,
-    pub cancel: CancellationToken,
-    pub tracker: TrackerId,
+/// A virtual table's provider may stop at this many rows without saying so.
+const VIRTUAL_ROW_LIMIT: u64 = 1000;
+
+/// Where a read begins.
+pub struct Start {
+    pub query: Query,
+    pub link: String,
+    /// Set if its first page has been asked for already, with the time of that.
+    pub under_way: Option<(Pages, Timestamp)>,
 }
 
 /// A fetch that has been read and not yet published.
@@ -38,6 +40,8 @@ pub struct Draft {
     pub delta_link: Option<String>,
     /// A read of several pages can hold values newer than its link.
     pub several_pages: bool,
+    /// The read may have ended before the table did, and so proves no deletion.
+    pub cut_short: bool,
 }
 
 #[derive(Default)]
@@ -45,6 +49,13 @@ struct Ending {
     delta_link: Option<String>,
     pages: u64,
     entries: u64,
+}
+
+impl Ending {
+    fn is_complete(&self, reading: Reading) -> bool {
+        // An empty delta may come without a link, which leaves the old one in force.
+        self.delta_link.is_some() || reading == Reading::Plain || (reading == Reading::Delta && self.entries == 0)
+    }
 }
 
 /// Runs a step of the judge's off the async threads, and hands the judge back.
@@ -55,76 +66,115 @@ pub async fn with_judge<T: Send + 'static>(
     Ok(blocking(move || step(&mut judge).map(|result| (judge, result))).await?)
 }
 
+/// Hands the error back if smaller pages are no cure for it.
+pub fn shrink_pages(query: &mut Query, error: TrackingError) -> Result<()> {
+    let TrackingError::Dataverse(cause) = &error else { return Err(error) };
+    query.page_size = cause.smaller_page_size(query.page_size).ok_or(error)?;
+    Ok(())
+}
+
 impl TrackerFetch {
-    /// Only waits for the service are cancelled, so a cancelled job never leaves a write half done.
-    pub async fn cancellable<T, E: Into<TrackingError>>(&self, wait: impl Future<Output = Result<T, E>>) -> Result<T> {
-        self.cancel.run_until_cancelled(wait).await.ok_or(TrackingError::Cancelled)?.map_err(Into::into)
-    }
-
-    pub async fn history(&self) -> Result<History> {
-        let (lease, tracker) = (Arc::clone(&self.lease), self.tracker);
-        Ok(blocking(move || Staging::open(lease, tracker).map(|staging| staging.history().clone())).await?)
-    }
-
-    pub async fn draft(&self, kind: FetchKind) -> Result<Draft> {
-        let (lease, tracker) = (Arc::clone(&self.lease), self.tracker);
+    /// Reads to the end, starting over with smaller pages or without labels where that is what it takes.
+    pub async fn read(&self, kind: FetchKind, start: Start) -> Result<Draft> {
+        let Start { mut query, link, under_way } = start;
+        let lease = Arc::clone(&self.job.lease);
+        let tracker = self.tracker().id;
         let judge = blocking(move || Judge::new(Staging::open(lease, tracker)?, kind)).await?;
-        Ok(Draft { judge, delta_link: None, several_pages: false })
-    }
-
-    /// Reads from `link` to the end, starting over with smaller pages or without labels where that is what it takes.
-    pub async fn read(&self, kind: FetchKind, reading: Reading, link: &str) -> Result<Draft> {
-        let judge = self.draft(kind).await?.judge;
-        let mut query = Query::new(&judge.staging.history().tracker, reading);
-        let (had_labels, usual_page_size) = (query.labels, query.page_size);
-        let (mut judge, mut resume_at) = with_judge(judge, Judge::resume).await?;
+        let (mut judge, resume_at) = with_judge(judge, Judge::resume).await?;
+        let mut resumed = resume_at.is_some();
+        let mut pages = match under_way {
+            Some((pages, asked_at)) => {
+                judge.started_at = asked_at;
+                pages
+            }
+            None => self.client.pages(&query, resume_at.unwrap_or_else(|| link.clone())),
+        };
         loop {
-            let resumed = resume_at.is_some();
             let ending;
-            (judge, ending) = self.pump(judge, &query, resume_at.take().unwrap_or_else(|| link.to_owned())).await?;
+            (judge, ending) = self.pump(judge, pages).await?;
+            let has_partial_baseline =
+                kind == FetchKind::Baseline && judge.staging.next_version() > self.history.next_version();
             let mut failure = None;
             match ending {
-                // An empty delta may come without a link, which leaves the old one in force.
-                Ok(Ending { delta_link, pages, entries })
-                    if delta_link.is_some()
-                        || reading == Reading::Plain
-                        || (reading, entries) == (Reading::Delta, 0) =>
-                {
+                Ok(ending) if ending.is_complete(query.reading) => {
+                    let cut_short =
+                        query.reading == Reading::Plain && kind.reads_whole_table() && self.may_be_cut_short(&ending);
                     let judge = self.settle(judge, &query).await?;
-                    return Ok(Draft { judge, delta_link, several_pages: resumed || pages > 1 });
+                    return Ok(Draft {
+                        judge,
+                        delta_link: ending.delta_link,
+                        several_pages: resumed || ending.pages > 1,
+                        cut_short,
+                    });
                 }
                 Ok(_) if query.labels => query.labels = false,
-                Ok(_) => (query.labels, failure) = (had_labels, Some(TrackingError::NoDeltaLink)),
-                Err(error) if resumed && error.invalidates_link() => {}
-                Err(TrackingError::Dataverse(DataverseError::ForeignLink(_))) if resumed => {}
-                Err(TrackingError::Dataverse(error)) => match error.smaller_page_size(query.page_size) {
-                    Some(smaller) => query.page_size = smaller,
-                    None => return Err(error.into()),
-                },
-                Err(error) => return Err(error),
+                Ok(_) => {
+                    query.labels = self.tracker().labels;
+                    failure = Some(TrackingError::NoDeltaLink);
+                }
+                Err(error) if resumed && self.ends_resuming(&error) => {}
+                Err(TrackingError::Dataverse(DataverseError::Refused(refusal)))
+                    if resumed && refusal.reason() == Reason::Other =>
+                {
+                    return Err(TrackingError::LinkRefused(refusal));
+                }
+                // The pages of one read must all have one size, so smaller ones would cost those read so far.
+                Err(TrackingError::Dataverse(error)) if error.is_timeout() && has_partial_baseline => {
+                    return Err(error.into());
+                }
+                Err(error) => shrink_pages(&mut query, error)?,
             }
-            let Query { page_size, labels, .. } = query;
             // A baseline must resume at the size that it began with. One oversized delta must not slow all later ones.
-            let page_size = if kind == FetchKind::Baseline { page_size } else { usual_page_size };
+            let page_size = if kind == FetchKind::Baseline { query.page_size } else { self.tracker().page_size };
+            let labels = query.labels;
+            tracing::info!(
+                tracker = self.tracker().name,
+                page_size = query.page_size,
+                labels,
+                "starting the read over"
+            );
             let start_over =
                 move |judge: &mut Judge| judge.restart().and_then(|()| judge.staging.adapt(page_size, labels));
             judge = with_judge(judge, start_over).await?.0;
             if let Some(failure) = failure {
                 return Err(failure);
             }
+            resumed = false;
+            pages = self.client.pages(&query, link.clone());
         }
     }
 
+    /// Whether an interrupted baseline cannot go on from its link, and has to start over.
+    fn ends_resuming(&self, error: &TrackingError) -> bool {
+        let TrackingError::Dataverse(cause) = error else { return false };
+        self.gives_up_link(error)
+            || matches!(cause, DataverseError::ForeignLink(_))
+            || cause.reason() == Some(Reason::BadPagingCookie)
+    }
+
+    fn may_be_cut_short(&self, ending: &Ending) -> bool {
+        let is_at_limit = self.tracker().layout.table.may_lack_etags() && ending.entries == VIRTUAL_ROW_LIMIT;
+        if is_at_limit {
+            self.warn(format!(
+                "The read of {} ended at exactly 1,000 rows, where a virtual table can be cut short. So no row is \
+                 called deleted for being absent from it.",
+                self.tracker().name
+            ));
+        }
+        is_at_limit
+    }
+
     /// The outer error is the session's. After the inner one, the judge can start over.
-    async fn pump(&self, mut judge: Judge, query: &Query, link: String) -> Result<(Judge, Result<Ending>)> {
+    async fn pump(&self, mut judge: Judge, mut pages: Pages) -> Result<(Judge, Result<Ending>)> {
         let (sender, parsed) = mpsc::channel(1);
         // No page waits here, since each takes megabytes.
         let (assessed, unjudged) = sync_channel(0);
         let assessing = self.assess_ahead(&judge, parsed, assessed);
         let (judged, unsaved) = mpsc::channel(PAGES_UNSAVED);
-        let (saving, saver) = (self.save_behind(&judge, unsaved), judged.clone());
-        let mut pages = self.client.pages(query, link);
-        let (request_log, spent) = (Arc::clone(&self.task_progress.request_log), pages.returns());
+        let saving = self.save_behind(&judge, unsaved);
+        let saver = judged.clone();
+        let request_log = Arc::clone(&self.task_progress.request_log);
+        let spent = pages.returns();
         let judging = tokio::task::spawn_blocking(move || {
             for (assessed, next_link) in unjudged {
                 judge.began_at_service = judge.began_at_service.or(request_log.first_answered());
@@ -145,7 +195,8 @@ impl TrackerFetch {
                 () = saver.closed() => None,
             } {
                 ending.delta_link = page.delta_link.take();
-                (ending.pages, ending.entries) = (ending.pages + 1, ending.entries + page.batch.len() as u64);
+                ending.pages += 1;
+                ending.entries += page.batch.len() as u64;
                 let _ = sender.send(page).await;
             }
             Ok::<_, TrackingError>(ending)
@@ -155,7 +206,9 @@ impl TrackerFetch {
             admitted.transpose().map_err(|foreign| TrackingError::Dataverse(foreign.into()))?;
             Ok(ending)
         });
-        let (assessed, judge, saved) = (joined(assessing.await), joined(judging.await), joined(saving.await));
+        let assessed = joined(assessing.await);
+        let judge = joined(judging.await);
+        let saved = joined(saving.await);
         Ok((saved.and(assessed).and(judge)?, ending))
     }
 
@@ -180,13 +233,17 @@ impl TrackerFetch {
 
     /// Opening reads the file, so the caller runs it off the async threads.
     fn lookup_opener(&self, judge: &Judge) -> impl FnOnce() -> session::Result<SnapshotLookup> + use<> {
-        let (lease, tracker, kind) = (Arc::clone(&self.lease), judge.staging.history().tracker.clone(), judge.kind);
+        let lease = Arc::clone(&self.job.lease);
+        let tracker = judge.staging.history().tracker.clone();
+        let kind = judge.kind;
         move || SnapshotLookup::open(&lease, tracker, kind)
     }
 
     /// Saves judged pages through a connection of its own.
     fn save_behind(&self, judge: &Judge, mut pages: mpsc::Receiver<Judged>) -> JoinHandle<session::Result<()>> {
-        let (lease, tracker, task_progress) = (Arc::clone(&self.lease), self.tracker, Arc::clone(&self.task_progress));
+        let lease = Arc::clone(&self.job.lease);
+        let tracker = self.tracker().id;
+        let task_progress = Arc::clone(&self.task_progress);
         let mut rows = u64::from(judge.staging.next_version().0 - judge.staging.history().next_version().0);
         tokio::task::spawn_blocking(move || {
             let mut staging = Staging::open(lease, tracker)?;
@@ -224,49 +281,19 @@ impl TrackerFetch {
         Ok(judge)
     }
 
-    /// The keys that a read from `link` returns. Nothing is stored, and no link moves.
-    pub async fn keys_from(&self, mut query: Query, link: &str) -> Result<HashSet<RowKey>> {
+    /// The keys that a read returns. Nothing is stored, and no link moves.
+    pub async fn keys_from(&self, Start { mut query, link, .. }: Start) -> Result<HashSet<RowKey>> {
         let mut keys = HashSet::new();
-        let mut pages = self.client.pages(&query, link.to_owned());
-        self.cancellable(async {
-            loop {
-                match pages.next().await {
-                    Ok(Some(page)) => keys.extend(page.batch.entries().map(|entry| entry.key)),
-                    Ok(None) => return Ok::<_, TrackingError>(keys),
-                    Err(error) => {
-                        query.page_size = error.smaller_page_size(query.page_size).ok_or(error)?;
-                        pages = self.client.pages(&query, link.to_owned());
-                    }
+        let mut pages = self.client.pages(&query, link.clone());
+        loop {
+            match self.cancellable(pages.next()).await {
+                Ok(Some(page)) => keys.extend(page.batch.entries().map(|entry| entry.key)),
+                Ok(None) => return Ok(keys),
+                Err(error) => {
+                    shrink_pages(&mut query, error)?;
+                    pages = self.client.pages(&query, link.clone());
                 }
             }
-        })
-        .await
-    }
-
-    pub async fn publish(
-        &self,
-        draft: Draft,
-        cursor: Cursor,
-        note: Option<String>,
-        reported: HashSet<RowKey>,
-    ) -> Result<Fetch> {
-        if self.cancel.is_cancelled() {
-            return Err(TrackingError::Cancelled);
         }
-        self.task_progress.enter(Phase::Saving);
-        let Draft { judge, several_pages, .. } = draft;
-        let (kind, settled_from) = (judge.kind, judge.settled_from());
-        let all_read_ahead = kind.is_resync() || (kind == FetchKind::Baseline && several_pages);
-        let publication = Publication {
-            kind,
-            fetched_at: judge.started_at,
-            note,
-            cursor,
-            read_ahead_from: if all_read_ahead { judge.staging.history().next_version() } else { settled_from },
-            settled_from,
-            reported,
-            exchanges: self.task_progress.request_log.take_exchanges(),
-        };
-        Ok(blocking(move || judge.staging.publish(publication)).await?)
     }
 }

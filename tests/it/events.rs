@@ -23,7 +23,7 @@ fn save(rig: &Rig, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
 }
 
 fn import(rig: &Rig, content: impl AsRef<[u8]>) -> Result<Imported, EventError> {
-    import_events(&rig.session(), &[save(rig, "messages.json", content)])
+    import_events(&rig.session(), &[save(rig, "messages.json", content)], &Default::default())
 }
 
 fn events_of(rig: &Rig, id: &str) -> Vec<Event> {
@@ -73,7 +73,7 @@ async fn messages_are_stored_once_however_they_were_saved() {
         save(&rig, name, line);
     }
     save(&rig, "saved/desktop.ini", "[ViewState]");
-    let imported = import_events(&rig.session(), &[rig.folder.path().join("saved")]).unwrap();
+    let imported = import_events(&rig.session(), &[rig.folder.path().join("saved")], &Default::default()).unwrap();
     assert_eq!(imported, Imported { files: 3, repeated: 3, passed_over: 1, ..Imported::default() });
 
     assert_eq!(import(&rig, lines.replace("1500.0000", "1501")).unwrap().added, 1);
@@ -103,13 +103,19 @@ async fn a_bad_file_imports_nothing_and_says_where() {
     ];
     for (content, expected) in cases {
         let paths = [good.clone(), save(&rig, "bad.json", content)];
-        let problem = Problem::from(import_events(&rig.session(), &paths).unwrap_err());
+        let problem = Problem::from(import_events(&rig.session(), &paths, &Default::default()).unwrap_err());
         assert!(problem.cause.contains(expected) && problem.hint.starts_with("Nothing was imported."), "{problem}");
     }
     let huge = save(&rig, "huge.json", "");
     fs::File::options().write(true).open(&huge).unwrap().set_len(MESSAGE_FILE_LIMIT + 1).unwrap();
-    assert!(matches!(import_events(&rig.session(), &[good.clone(), huge]), Err(EventError::TooLarge(_))));
-    assert!(matches!(import_events(&rig.session(), &[good, "absent.json".into()]), Err(EventError::Io { .. })));
+    assert!(matches!(
+        import_events(&rig.session(), &[good.clone(), huge], &Default::default()),
+        Err(EventError::TooLarge(_))
+    ));
+    assert!(matches!(
+        import_events(&rig.session(), &[good, "absent.json".into()], &Default::default()),
+        Err(EventError::Io { .. })
+    ));
     assert!(matches!(import(&rig, " []\n"), Err(EventError::NoMessages(_))));
     assert_eq!(events_of(&rig, &ids[0]), []);
 }

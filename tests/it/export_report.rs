@@ -73,7 +73,7 @@ async fn without_the_data_no_original_value_remains() {
     }
     let messages = rig.folder.path().join("messages.jsonl");
     fs::write(&messages, rig.service.messages()).unwrap();
-    dvdelta::insight::import_events(&rig.session(), &[messages]).unwrap();
+    dvdelta::insight::import_events(&rig.session(), &[messages], &Default::default()).unwrap();
 
     let session = rig.session();
     let mut originals = BTreeSet::from(["Priya", "127.0.0.1", "“test”"].map(str::to_owned));
@@ -109,7 +109,14 @@ async fn without_the_data_no_original_value_remains() {
     for expected in ["Gold", "usmf", "Net30", "Dana Ruiz", "Priya", "Birch Cycles", "127.0.0.1", "“test”"] {
         assert!(open.iter().any(|leak| leak == expected), "the search misses {expected}");
     }
-    assert_eq!(leaks(&report(&rig, &tables.map(|table| snapshot(&rig, table, 1)), true)), [""; 0]);
+    assert_eq!(
+        leaks(&report(
+            &rig,
+            &tables.map(|table| snapshot(&rig, table, rig.history(table).latest().unwrap().number)),
+            true
+        )),
+        [""; 0]
+    );
     let masked = report(&rig, &changes, true);
     assert_eq!(leaks(&masked), [""; 0]);
 

@@ -26,7 +26,10 @@ async fn an_expired_link_names_the_environments_retention_and_offers_a_resync() 
     let before = rig.start(Start { token: Some(&issued), ..Start::new("account", &["fax"]) }).await;
     let problem = Problem::from(rig.try_fetch("account").await.unwrap_err());
     assert_says(&problem.to_string(), &["has expired: it is 20 d old", "14 days", "0x80044352", "resync"]);
-    assert_eq!((problem.remedy, rig.history("account")), (Some(Remedy::Resync), before));
+    assert_eq!(
+        (problem.remedy, rig.fetches_and_cursor("account")),
+        (Some(Remedy::Resync), (before.fetches, before.cursor))
+    );
 }
 
 #[tokio::test]
@@ -40,7 +43,7 @@ async fn a_young_link_that_expires_on_page_two_is_not_blamed_on_age() {
         }
     });
     assert_says(&rig.try_fetch("account").await.unwrap_err().to_string(), &["not from age", "definition"]);
-    assert_eq!(rig.history("account"), before);
+    assert_eq!(rig.fetches_and_cursor("account"), (before.fetches, before.cursor));
     assert_eq!(rig.resync("account").await[0].outcome(), "12 created");
 }
 
@@ -81,7 +84,7 @@ async fn a_baseline_without_a_link_has_failed() {
     let plan = rig.plan(Start::new("account", &[])).await.unwrap();
     rig.service.set_quirks(Quirks { tracking_off_is_200: true, ..Quirks::default() });
     rig.service.set_tracking("account", false);
-    let report = rig.job().await.start(plan).await.unwrap();
+    let report = rig.job().await.start_all(vec![plan]).await.unwrap().remove(0);
     assert!(matches!(report.outcome, Err(TrackingError::NoDeltaLink)));
     assert_eq!(rig.session().trackers().unwrap(), []);
 }
@@ -227,7 +230,7 @@ async fn a_throttled_page_counts_down_and_can_be_cancelled() {
     let (reports, shown) =
         tokio::join!(job.perform(&Operation::Fetch { note: None }, vec![before.tracker.clone()]), watch);
     assert_says(&shown, &["Dataverse is busy; retry 1 of 8 in "]);
-    assert!(matches!(reports[0].outcome, Err(TrackingError::Cancelled)));
+    assert!(matches!(reports.unwrap()[0].outcome, Err(TrackingError::Cancelled)));
     assert_eq!(rig.history("account"), before);
     drop(job);
     assert_eq!(rig.fetch("account").await.outcome(), "8 created");

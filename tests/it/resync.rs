@@ -70,7 +70,6 @@ async fn a_resync_recovers_from_each_kind_of_dead_link() {
     for (expiry, body, remedy) in [
         (Expiry::BadRequest, None, Remedy::Resync),
         (Expiry::Gone, None, Remedy::Resync),
-        (Expiry::Unrecognised, None, Remedy::TryResync),
         (Expiry::BadRequest, Some(malformed), Remedy::Resync),
     ] {
         let rig = Rig::new();
@@ -86,7 +85,7 @@ async fn a_resync_recovers_from_each_kind_of_dead_link() {
             None => rig.service.expire_links(CUSTOMERS),
         }
         assert_eq!(Problem::from(rig.try_fetch(CUSTOMERS).await.unwrap_err()).remedy, Some(remedy));
-        assert_eq!(rig.history(CUSTOMERS), old);
+        assert_eq!(rig.fetches_and_cursor(CUSTOMERS), (old.fetches, old.cursor));
 
         let outcomes = rig.resync(CUSTOMERS).await.iter().map(|fetch| fetch.outcome()).collect_vec();
         assert_eq!(outcomes, ["1 created, 1 updated, 1 deleted"]);
@@ -102,7 +101,7 @@ async fn an_outage_does_not_make_a_resync_give_up_a_working_link() {
     rig.service.inject(Fault::status(503, "").matching("deltatoken").always());
     let report = rig.perform("account", Operation::Resync { drop: Vec::new() }).await;
     assert!(report.outcome.unwrap_err().is_transient());
-    assert_eq!(rig.history("account"), before);
+    assert_eq!(rig.fetches_and_cursor("account"), (before.fetches, before.cursor));
 }
 
 #[tokio::test]
@@ -222,23 +221,13 @@ async fn one_tables_failure_leaves_the_others_fetches_intact() {
     }
     rig.service.inject(Fault::status(403, "").matching("/contacts").on(2));
     let trackers = rig.session().trackers().unwrap();
-    let reports = rig.job().await.perform(&Operation::Fetch { note: None }, trackers).await;
+    let reports = rig.job().await.perform(&Operation::Fetch { note: None }, trackers).await.unwrap();
     assert_eq!(reports.iter().map(|report| report.outcome.is_ok()).collect_vec(), [true, false, true]);
     rig.fetch("contact").await;
     for table in tables {
         assert_eq!(rig.history(table).fetches[1].counts, Counts { created: 10, ..Counts::default() });
         rig.assert_snapshot_equals_service(table);
     }
-}
-
-#[tokio::test]
-async fn fetching_as_another_user_warns_of_column_security() {
-    let rig = Rig::new();
-    rig.baseline("account", &["cr1_bankaccount"]).await;
-    assert_eq!(rig.perform("account", Operation::Fetch { note: None }).await.warning, None);
-    rig.service.set_user("Noor Haddad");
-    let warning = rig.perform("account", Operation::Fetch { note: None }).await.warning.unwrap();
-    assert!(warning.contains("Noor Haddad") && warning.contains("Column security"), "{warning}");
 }
 
 #[tokio::test]

@@ -256,13 +256,13 @@ async fn renaming_a_customer_group_returns_its_customers_unchanged() {
 }
 
 #[tokio::test]
-async fn each_tracker_of_a_table_has_its_own_name_and_numbers() {
+async fn each_tracker_of_a_table_has_its_own_name_and_all_share_the_numbers() {
     let rig = Rig::new();
     rig.baseline("account", &["fax"]).await;
     rig.fetch("account").await;
     let second = rig.start(Start { mode: Mode::Compare, ..Start::new("account", &["fax"]) }).await;
     assert_eq!(second.tracker.name, "account-2");
-    assert_eq!((rig.fetch("account-2").await.number, rig.fetch("account").await.number), (1, 2));
+    assert_eq!((rig.fetch("account-2").await.number, rig.fetch("account").await.number), (2, 3));
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use itertools::Itertools;
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::EventError;
@@ -52,8 +53,9 @@ impl Imported {
     }
 }
 
-/// Reads files and folders of `RemoteExecutionContext` JSON. One bad message imports nothing.
-pub fn import_events(session: &Session, paths: &[PathBuf]) -> Result<Imported, EventError> {
+/// Reads files and folders of `RemoteExecutionContext` JSON. After one bad message or a cancellation,
+/// nothing is imported.
+pub fn import_events(session: &Session, paths: &[PathBuf], cancel: &CancellationToken) -> Result<Imported, EventError> {
     let mut files = Files::default();
     paths.iter().try_for_each(|path| files.add(path))?;
     let mut imported =
@@ -63,6 +65,9 @@ pub fn import_events(session: &Session, paths: &[PathBuf]) -> Result<Imported, E
     session.adding_events(|writer| {
         files.paths.iter().try_for_each(|path| {
             for_each_message(path, |context| {
+                if cancel.is_cancelled() {
+                    return Err(session::SessionError::Cancelled.into());
+                }
                 let events = context.events();
                 let mut count = if events.is_empty() { &mut imported.without_row } else { &mut imported.repeated };
                 let mut is_new = false;

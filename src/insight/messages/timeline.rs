@@ -23,7 +23,7 @@ pub struct Span {
 impl Span {
     /// From the start of the fetch before to the start of this one.
     pub fn before(history: &History, fetch: u32) -> Option<Self> {
-        Some(Self::between(history.fetch(fetch.checked_sub(1)?)?, history.fetch(fetch)?))
+        Some(Self::between(history.as_of(fetch.checked_sub(1)?)?, history.fetch(fetch)?))
     }
 
     /// Messages may be timed in whole seconds, so the span starts on one.

@@ -293,7 +293,9 @@ impl App {
 
     pub(in crate::tui) fn import_messages(&mut self, messages: PathBuf) {
         let Some(path) = self.explorer.as_ref().map(|explorer| explorer.file.path.clone()) else { return };
-        let import = blocking(move || Ok::<_, Problem>(insight::import_events(&Session::open(&path)?, &[messages])?));
+        let import = blocking(move || {
+            Ok::<_, Problem>(insight::import_events(&Session::open(&path)?, &[messages], &Default::default())?)
+        });
         self.begin(Work::holding("Importing the messages"), import, |app, imported| {
             app.toast = app
                 .checked(imported)

@@ -107,7 +107,8 @@ fn draw_fetches(tab: &mut Tab, canvas: &mut Canvas<'_, '_>, area: Rect, zone: &T
     tab.point_at_fetch();
     let (lines, fetches) = (&tab.lines, &tab.history.fetches);
     canvas.list(inside, &mut tab.fetch_cursor, lines.len(), Some(Pane::Fetches), |index| {
-        let (line, fetch) = (&lines[index], &fetches[*lines[index].end() as usize]);
+        let line = &lines[index];
+        let fetch = &fetches[fetches.partition_point(|fetch| fetch.number < *line.end())];
         let number = if line.start() == line.end() {
             fetch.number.to_string()
         } else {

@@ -31,7 +31,11 @@ impl Explorer {
             (_, Some(fetch)) => Part::Snapshot { fetch, only },
             (Scope::Net { from, to }, _) => Part::Net { from, to, kinds: tab.kinds, only },
             (Scope::Fetch(number), _) => Part::Changes { fetches: vec![number], kinds: tab.kinds, only },
-            _ => Part::Changes { fetches: (0..tab.history.fetches.len() as u32).collect(), kinds: tab.kinds, only },
+            _ => Part::Changes {
+                fetches: tab.history.fetches.iter().map(|it| it.number).collect(),
+                kinds: tab.kinds,
+                only,
+            },
         }
     }
 }

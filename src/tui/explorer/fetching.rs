@@ -33,13 +33,15 @@ impl App {
         let task = async move {
             let open = move || Session::open(&path).and_then(|session| Ok((Lease::take(&session)?, session)));
             let (lease, session) = blocking(open).await?;
-            let reports = crew.job(lease).perform(&step, trackers).await;
-            Ok::<_, SessionError>((blocking(move || session.histories()).await?, reports))
+            let reports = crew.perform(lease, &step, trackers).await?;
+            Ok::<_, TrackingError>((blocking(move || session.histories()).await?, reports))
         };
         self.begin(work, task, move |app, outcome| {
             let Some(explorer) = app.explorer.as_mut().filter(|it| it.file.path == asked_for) else { return };
             match (outcome, &mut explorer.watch) {
-                (Err(busy @ SessionError::Busy), Some(watch)) => watch.rest_after(busy.to_string()),
+                (Err(busy @ TrackingError::Session(SessionError::Busy)), Some(watch)) => {
+                    watch.rest_after(busy.to_string())
+                }
                 (Err(error), watch) => {
                     *watch = None;
                     app.complain(error);

@@ -67,7 +67,8 @@ impl Listing {
                 items.extend(net.iter().map(|change| Item { version: change.after, kind: Some(change.kind) }));
             }
             (scope, _, Some(end)) => {
-                let first = history.fetch(if let Scope::Fetch(number) = scope { number } else { 1 });
+                let first =
+                    if let Scope::Fetch(number) = scope { history.fetch(number) } else { history.fetches.get(1) };
                 let focused = source.focus.as_ref().map(|focus| focus.versions(session, &history)).transpose()?;
                 session.for_each_verdict(
                     tracker,

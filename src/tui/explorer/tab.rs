@@ -130,5 +130,5 @@ fn fold(fetches: &[Fetch]) -> Vec<RangeInclusive<u32>> {
             && fetch.note.is_none()
     };
     let runs = fetches.chunk_by(|older, newer| is_quiet(older) && is_quiet(newer));
-    runs.rev().map(|run| run[0].number..=run[run.len() - 1].number).collect()
+    runs.rev().map(|run| run[0].first_number()..=run[run.len() - 1].number).collect()
 }

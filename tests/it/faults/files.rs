@@ -137,10 +137,13 @@ async fn a_damaged_file_gives_an_error_or_the_right_answer() {
             Err(_) => refused += 1,
         }
         let Ok(Ok(lease)) = Session::open(&path).map(|session| Lease::take(&session)) else { continue };
-        let job = FetchJob { lease: Arc::new(lease), ..job.clone() };
-        let report = job.perform(&Operation::Fetch { note: None }, vec![before.0.tracker.clone()]).await.remove(0);
+        let job = FetchJob::new(job.client.clone(), job.user.clone(), Arc::new(lease));
+        let fetched = job
+            .perform(&Operation::Fetch { note: None }, vec![before.0.tracker.clone()])
+            .await
+            .and_then(|mut it| it.remove(0).outcome);
         if let Ok((_, changes, rows)) = contents(&path) {
-            let (_, right_changes, right_rows) = if report.outcome.is_ok() { &after } else { &before };
+            let (_, right_changes, right_rows) = if fetched.is_ok() { &after } else { &before };
             assert!(changes == *right_changes && rows == *right_rows, "seed {seed} fetches wrongly");
         }
     }
@@ -156,8 +159,11 @@ async fn a_part_that_is_lost_or_moved_is_noticed() {
     rig.service.ids("account").iter().for_each(|id| rig.service.touch("account", id));
     let intact = fs::read(&rig.path).unwrap();
     for damage in [
-        "UPDATE trackers SET compared = x'ff'",
-        "DELETE FROM fetches WHERE number = 1",
+        "UPDATE trackers SET record = CAST(replace(record, 'fax', 'fix') AS BLOB)",
+        "DELETE FROM trackers",
+        "DELETE FROM positions",
+        "DELETE FROM fetches WHERE slot = (SELECT max(slot) FROM fetches)",
+        "UPDATE fetches SET slot = slot + 1 WHERE slot = (SELECT max(slot) FROM fetches)",
         "DELETE FROM heads WHERE rowid = (SELECT max(rowid) FROM heads)",
         "DELETE FROM row_blocks WHERE slot = (SELECT max(slot) FROM row_blocks)",
         "UPDATE row_blocks SET slot = slot - 1 WHERE slot = (SELECT max(slot) FROM row_blocks)",

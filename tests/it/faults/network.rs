@@ -31,11 +31,11 @@ fn pages_asked_for(rig: &Rig) -> Vec<u32> {
 
 /// Fails a three-page fetch, and checks that it left nothing behind and that the next one is complete.
 async fn failure_of_fetch(rig: &Rig, fault: Fault) -> Problem {
-    let before = rig.history("account");
+    let before = rig.fetches_and_cursor("account");
     rig.service.add_rows("account", 25);
     rig.service.inject(fault);
     let problem = Problem::from(rig.try_fetch("account").await.unwrap_err());
-    assert_eq!(rig.history("account"), before);
+    assert_eq!(rig.fetches_and_cursor("account"), before);
     rig.service.clear_faults();
     assert_eq!(rig.fetch("account").await.outcome(), "25 created");
     rig.assert_snapshot_equals_service("account");
@@ -174,7 +174,7 @@ async fn cancelling_at_any_page_loses_nothing() {
         };
         let (plan, job) = (rig.plan(start()).await.unwrap(), rig.job().await);
         cancel_at_page(&job);
-        assert!(matches!(job.start(plan).await.unwrap().outcome, Err(TrackingError::Cancelled)));
+        assert!(matches!(job.start_all(vec![plan]).await.unwrap()[0].outcome, Err(TrackingError::Cancelled)));
         drop(job);
         assert_eq!(rig.fetch("account").await.number, 0);
 
@@ -182,7 +182,7 @@ async fn cancelling_at_any_page_loses_nothing() {
         let job = rig.job().await;
         cancel_at_page(&job);
         let step = dvdelta::tracking::Operation::Resync { drop: Vec::new() };
-        let reports = job.perform(&step, rig.session().trackers().unwrap()).await;
+        let reports = job.perform(&step, rig.session().trackers().unwrap()).await.unwrap();
         assert!(matches!(reports[0].outcome, Err(TrackingError::Cancelled)));
         drop(job);
         let fetch = rig.fetch("account").await;

@@ -112,6 +112,9 @@ impl MadeUp {
         }
         let end = staging.next_version();
         let publication = Publication {
+            number: self.session.last_fetch_number().unwrap() + 1,
+            user: staging.history().fetched_by.clone(),
+            cut_short: false,
             kind,
             fetched_at: Timestamp::now(),
             note: None,
@@ -155,6 +158,7 @@ fn new_tracker(columns: usize) -> NewTracker {
         mode: Mode::Tracking,
         taken_by: User { id: Uuid::nil(), name: None },
         retention_days: 10,
+        every_column: false,
         page_size: 5000,
     }
 }

@@ -9,11 +9,10 @@ use std::time::Duration;
 use dvdelta::auth::{Credential, Environment, Network};
 use dvdelta::dataverse::{Client, PastedToken, RetryPolicy};
 use dvdelta::demo::Service;
-use dvdelta::model::{Change, Fetch, History, Mode, Role, Selection, names};
+use dvdelta::model::{Change, Cursor, Fetch, History, Mode, Role, Selection, names};
 use dvdelta::session::{Lease, Session};
-use dvdelta::tracking::{self, FetchJob, Operation, Plan, ProgressSet, Report};
+use dvdelta::tracking::{self, Consent, FetchJob, Operation, Plan, Report};
 use tempfile::TempDir;
-use tokio_util::sync::CancellationToken;
 
 /// Trackers go by name, which for a table's first is its logical name. Between calls the rig holds no lock, so the
 /// binary can use the same session.
@@ -81,7 +80,7 @@ impl Rig {
         }
         let (client, lease) = (self.client(), Arc::new(Lease::take(&self.session()).unwrap()));
         let user = client.who_am_i().await.unwrap();
-        FetchJob { client, user, lease, progress_set: ProgressSet::default(), cancel: CancellationToken::new() }
+        FetchJob::new(client, user, lease)
     }
 
     pub async fn plan(&self, start: Start<'_>) -> tracking::Result<Plan> {
@@ -116,12 +115,22 @@ impl Rig {
 
     pub async fn try_start(&self, start: Start<'_>) -> tracking::Result<History> {
         let plan = self.plan(start).await?;
-        let report = self.job().await.start(plan).await?;
+        let job = self.job().await;
+        let report = job.start_all(vec![plan]).await?.remove(0);
+        job.finish().await?;
         report.outcome.map(|()| self.history(&report.tracker.name))
     }
 
     pub async fn perform(&self, tracker: &str, step: Operation) -> Report {
-        self.job().await.perform(&step, vec![self.history(tracker).tracker]).await.remove(0)
+        self.perform_with(Consent::default(), tracker, step).await
+    }
+
+    pub async fn perform_with(&self, consent: Consent, tracker: &str, step: Operation) -> Report {
+        let mut job = self.job().await;
+        job.consent = consent;
+        let report = job.perform(&step, vec![self.history(tracker).tracker]).await.unwrap().remove(0);
+        job.finish().await.unwrap();
+        report
     }
 
     pub async fn fetch(&self, tracker: &str) -> Fetch {
@@ -146,6 +155,12 @@ impl Rig {
 
     pub fn history(&self, tracker: &str) -> History {
         self.session().select_histories(Some(tracker)).unwrap().remove(0)
+    }
+
+    /// All that a failed fetch must leave as it was.
+    pub fn fetches_and_cursor(&self, tracker: &str) -> (Vec<Fetch>, Cursor) {
+        let History { fetches, cursor, .. } = self.history(tracker);
+        (fetches, cursor)
     }
 
     /// In order of arrival.

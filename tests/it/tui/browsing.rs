@@ -165,7 +165,7 @@ async fn a_saved_demo_reopens_for_browsing_and_offers_a_new_one() {
     let home = tempfile::tempdir().unwrap();
     Driver::demo(home.path()).await.press("Enter Enter e Enter F5 q").await;
     let mut ui = Driver::start(connector(home.path()), Start::Home, Theme::Dark, (120, 30)).await;
-    ui.press("End").await.sees("Demo Customers (mserp)").sees("6 rows · 1 fetch · token");
+    ui.press("End").await.sees("Demo Customers (mserp)").sees("6 rows · 1 fetch · delta link");
     ui.press("Enter").await.sees("= unchanged Kofi Mensah").sees("This is a saved demo");
     ui.press("F5").await.sees("this demo has ended").press("e").await.sees("Pick a table");
 }

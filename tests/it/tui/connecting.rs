@@ -82,13 +82,13 @@ async fn a_pasted_link_leads_through_the_browser_to_a_session_that_resumes_silen
 }
 
 #[tokio::test]
-async fn a_colleague_signs_in_and_is_back_where_they_were_with_a_warning() {
+async fn a_colleague_signs_in_and_is_back_where_they_were() {
     let tenant = Tenant::start().await;
     tenant.rig.baseline("account", &["fax"]).await;
     tenant.rig.service.set_user("Sam Okoye");
     let mut ui = tenant.run(Start::Session(tenant.rig.path.clone())).await;
     ui.press("F5").await.sees("Sign-in needed").press("Enter Enter").await;
-    ui.sees("Fetch 1 ·").sees("Dana Ruiz took the baseline of account, and you are Sam Okoye");
+    ui.sees("Fetch 1 (by another user) ·");
 
     // The sign-in is revoked in mid-session.
     tenant.entra.books().audiences.clear();

@@ -84,7 +84,7 @@ async fn a_dead_link_or_a_lost_column_is_one_key_from_recovery() {
     let mut ui = Driver::on(&rig).await;
     ui.press("F5").await.sees("Account was not fetched").sees("Contact: no changes");
     ui.press("Esc Home").await.sees("token refused").sees("Shift+R resyncs").press("p").await;
-    ui.press("Enter").await.sees_no("token refused").sees("Fetch 1 (resync)").sees("~ updated").sees_no("missed");
+    ui.press("Enter").await.sees_no("token refused").sees("Fetch 2 (resync)").sees("~ updated").sees_no("missed");
     rig.service.drop_column("account", "fax");
     ui.press("F5").await.sees("drop fax and resync").press("Enter F5").await.sees("Account: no changes");
 }

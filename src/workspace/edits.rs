@@ -1,0 +1,41 @@
+//! The edit queue: one thread that saves edits in order, and between them looks out for other processes' writes.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::state::Shared;
+use super::{Edit, Event};
+use crate::session::Session;
+
+const LOOK_EVERY: Duration = Duration::from_millis(400);
+
+#[derive(Debug)]
+pub struct PendingEdit {
+    pub edit: Edit,
+    pub reply: Option<oneshot::Sender<Event>>,
+}
+
+/// Runs until it is sent `None`, or until every sender has gone.
+pub fn run(shared: &Shared, session: &Session, edits: &Receiver<Option<PendingEdit>>, mut seen: i64) {
+    loop {
+        match edits.recv_timeout(LOOK_EVERY) {
+            Ok(Some(PendingEdit { edit, reply })) => {
+                let event = edit.apply(session).map_or_else(|error| Event::Failed(error.into()), |()| Event::Changed);
+                shared.change(|state| {
+                    state.unsaved_edits -= 1;
+                    shared.answer(reply, event);
+                });
+            }
+            // While this workspace fetches, the writes are its own.
+            Err(RecvTimeoutError::Timeout) if shared.state().running.is_some() => {}
+            Err(RecvTimeoutError::Timeout) => {
+                if session.data_version().is_ok_and(|version| std::mem::replace(&mut seen, version) != version) {
+                    shared.tell(Event::Changed);
+                }
+            }
+            Ok(None) | Err(RecvTimeoutError::Disconnected) => return,
+        }
+    }
+}
