@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use uuid::Uuid;
 
+use super::time_text::TimeText;
 use super::walk::{Entry, Sink};
 use super::{Result, Source};
 use crate::model::{Cell, Column, ColumnType, Difference, Kind, Layout, Row, Tracker, Value};
 
-pub const CHANGE_HEADER: [&str; 18] = [
+pub const CHANGE_HEADER: [&str; 20] = [
     "table",
     "fetch",
     "fetched_at",
@@ -27,6 +28,8 @@ pub const CHANGE_HEADER: [&str; 18] = [
     "ignored_changes",
     "repeats",
     "missed",
+    "time",
+    "by",
 ];
 /// Where `column` and the five fields after it start.
 const DIFFERENCE_FIELDS: usize = 6;
@@ -95,25 +98,27 @@ fn snapshot_suffixes(column: &Column) -> &'static [&'static str] {
 /// Turns one source's changes or rows into the lines that go under its [`header`].
 pub struct Lines<'g, G> {
     grid: &'g mut G,
-    /// The latest fetch's number, and that number and its time as text.
-    fetch: Option<(u32, String, String)>,
+    fetched_at: TimeText,
+    time: TimeText,
     values: String,
     ignored: String,
 }
 
 impl<'g, G> Lines<'g, G> {
     pub fn new(grid: &'g mut G) -> Self {
-        Self { grid, fetch: None, values: String::new(), ignored: String::new() }
+        Self {
+            grid,
+            fetched_at: TimeText::default(),
+            time: TimeText::default(),
+            values: String::new(),
+            ignored: String::new(),
+        }
     }
 }
 
 impl<G: Grid> Sink for Lines<'_, G> {
     /// One line for each compared column that differs, and one for a change that has none.
     fn change(&mut self, Entry { tracker, fetch, change, reason }: &Entry<'_>) -> Result<()> {
-        self.fetch.take_if(|(number, ..)| *number != fetch.number);
-        let (_, number, time) = self
-            .fetch
-            .get_or_insert_with(|| (fetch.number, fetch.number.to_string(), format!("{:.0}", fetch.fetched_at)));
         let differences: Vec<Difference<'_>> = change.differences(tracker).collect();
 
         self.ignored.clear();
@@ -133,8 +138,8 @@ impl<G: Grid> Sink for Lines<'_, G> {
         let mut id = Uuid::encode_buffer();
         let mut fields: [Field<'_>; CHANGE_HEADER.len()] = [
             Field::text(&tracker.name),
-            Field::Number(number.as_str().into()),
-            Field::text(time.as_str()),
+            Field::Number(fetch.number.to_string().into()),
+            Field::text(self.fetched_at.of(fetch.fetched_at)),
             Field::text(change.kind.word()),
             Field::text(&*change.id.hyphenated().encode_lower(&mut id)),
             Field::optional(change.name(&tracker.layout)),
@@ -150,6 +155,8 @@ impl<G: Grid> Sink for Lines<'_, G> {
             Field::text(&self.ignored),
             Field::Number(if change.repeats == 0 { "0".into() } else { change.repeats.to_string().into() }),
             Field::text(if change.missed { "true" } else { "false" }),
+            Field::text(self.time.of(change.time(&tracker.layout, fetch))),
+            Field::optional(change.by(&tracker.layout)),
         ];
         let mut compared = differences.iter().filter(|it| it.compared).peekable();
         if compared.peek().is_none() {

@@ -2,10 +2,13 @@
 
 use std::io::Write;
 
+use foldhash::HashMap;
+
 use super::Result;
+use super::time_text::TimeText;
 use super::walk::{Entry, Sink};
 use crate::dataverse::cell_properties;
-use crate::model::{Cell, Change, Column, Difference, Layout, Row, Tracker};
+use crate::model::{Cell, Change, Column, Difference, Layout, Row, Tracker, TrackerId};
 
 /// One row as the Web API would return it.
 pub fn row_json(layout: &Layout, row: Row<'_>) -> String {
@@ -23,17 +26,24 @@ pub fn one_safe_line(value: &impl serde::Serialize) -> String {
 
 pub struct JsonLines<W> {
     out: W,
-    keys: Keys,
+    keys: HashMap<TrackerId, Keys>,
     line: Line,
     /// Whether a snapshot's rows have to say whose they are.
     names_tracker: bool,
-    /// The latest fetch's number and time. Formatting a time for each line would be slow.
-    fetched_at: Option<(u32, String)>,
+    fetched_at: TimeText,
+    time: TimeText,
 }
 
 impl<W: Write> JsonLines<W> {
-    pub fn new(out: W, layout: &Layout, names_tracker: bool) -> Self {
-        Self { out, names_tracker, keys: Keys::new(layout), line: Line::default(), fetched_at: None }
+    pub fn new(out: W, names_tracker: bool) -> Self {
+        Self {
+            out,
+            names_tracker,
+            keys: HashMap::default(),
+            line: Line::default(),
+            fetched_at: TimeText::default(),
+            time: TimeText::default(),
+        }
     }
 
     fn end_line(&mut self) -> Result<()> {
@@ -47,10 +57,11 @@ impl<W: Write> JsonLines<W> {
 
 impl<W: Write> Sink for JsonLines<W> {
     fn change(&mut self, Entry { tracker, fetch, change, reason }: &Entry<'_>) -> Result<()> {
-        self.line.open_change(&self.keys, tracker, change);
-        self.fetched_at.take_if(|(number, _)| *number != fetch.number);
-        let (_, time) = self.fetched_at.get_or_insert_with(|| (fetch.number, format!("{:.0}", fetch.fetched_at)));
-        self.line.raw(r#","fetched_at":""#).raw(time).raw("\"");
+        let layout = &tracker.layout;
+        self.line.open_change(self.keys.entry(tracker.id).or_insert_with(|| Keys::new(layout)), tracker, change);
+        self.line.raw(r#","fetched_at":""#).raw(self.fetched_at.of(fetch.fetched_at));
+        self.line.raw(r#"","time":""#).raw(self.time.of(change.time(layout, fetch)));
+        self.line.raw(r#"","by":"#).value(&change.by(layout));
         if let Some(reason) = reason {
             self.line.raw(r#","reason":"#).value(&reason.short());
         }
@@ -59,7 +70,7 @@ impl<W: Write> Sink for JsonLines<W> {
     }
 
     fn row(&mut self, tracker: &Tracker, row: Row<'_>) -> Result<()> {
-        self.line.record(&self.keys, row);
+        self.line.record(self.keys.entry(tracker.id).or_insert_with(|| Keys::new(&tracker.layout)), row);
         if self.names_tracker {
             self.line.0.pop();
             self.line.raw(r#","@dvdelta.table":"#).value(&tracker.name).raw("}");

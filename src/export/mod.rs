@@ -1,5 +1,6 @@
 //! Changes and snapshots for other people and programs: printed listings, files and the report.
 
+mod counts;
 mod csv;
 mod error;
 mod file;
@@ -12,6 +13,7 @@ mod progress;
 mod read_ahead;
 mod report;
 mod source;
+mod time_text;
 mod walk;
 mod wording;
 mod write_behind;

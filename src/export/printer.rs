@@ -8,12 +8,13 @@ use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
 use super::csv::Csv;
-use super::grid::{self, Field, Grid, Lines};
+use super::grid::{self, CHANGE_HEADER, Field, Grid, Lines};
 use super::json::{JsonLines, one_safe_line};
 use super::listing::Text;
-use super::walk::walk;
-use super::{ExportProgress, Result, Source, wording};
+use super::walk::{Sink, walk, walk_timeline};
+use super::{ExportProgress, Result, Source, counts, wording};
 use crate::model::text;
+use crate::query::{Counted, GroupValue, Timeline};
 use crate::session::Session;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -68,12 +69,7 @@ impl<W: Write> Printer<W> {
     pub(super) fn write(&mut self, session: &Session, source: &Source, progress: &ExportProgress) -> Result<u64> {
         let out = &mut self.out;
         match self.listing {
-            OutputFormat::Jsonl => walk(
-                session,
-                source,
-                progress,
-                &mut JsonLines::new(out, &source.history.tracker.layout, self.mixes_trackers),
-            ),
+            OutputFormat::Jsonl => walk(session, source, progress, &mut JsonLines::new(out, self.mixes_trackers)),
             OutputFormat::Csv => {
                 let mut csv = Csv::new(out);
                 csv.start(grid::header(source), &mut self.csv_header)?;
@@ -82,14 +78,99 @@ impl<W: Write> Printer<W> {
                 Ok(rows)
             }
             OutputFormat::Text | OutputFormat::Summary => {
-                let mut text = Text { out, colour: self.colour, rows: self.listing == OutputFormat::Text };
-                let rows = walk(session, source, progress, &mut text)?;
-                if let Some(caution) = wording::caution(source).filter(|it| self.cautions.insert(it.clone())) {
-                    writeln!(self.out, "{}", text::visible(&caution))?;
-                }
+                let rows = self.listing == OutputFormat::Text;
+                let rows =
+                    walk(session, source, progress, &mut Text { out, colour: self.colour, rows, timeline_zone: None })?;
+                self.caution(wording::caution(source))?;
                 Ok(rows)
             }
         }
+    }
+
+    /// Like [`Printer::print`] for each. As text, the tables in which a fetch found nothing share one line.
+    pub fn print_all(&mut self, session: &Session, sources: &[Source]) -> Result<()> {
+        let (mut quiet, mut others): (Vec<_>, Vec<_>) =
+            sources.iter().partition(|source| source.quiet_fetch().is_some());
+        if quiet.len() < 2 || !self.is_for_reading() {
+            quiet.clear();
+            others = sources.iter().collect();
+        }
+        for source in others {
+            self.write(session, source, &ExportProgress::default())?;
+        }
+        if let Some(line) = wording::quiet_tables(&quiet) {
+            writeln!(self.out, "{}", text::visible(&line))?;
+        }
+        quiet.into_iter().try_for_each(|source| self.caution(wording::caution(source)))?;
+        self.flush()
+    }
+
+    /// Prints a timeline's changes in its order, and flushes. As text, each table's counts follow.
+    pub fn print_timeline(&mut self, session: &Session, timeline: &Timeline) -> Result<()> {
+        let out = &mut self.out;
+        let tables = timeline.query().tables();
+        let walk = |sink: &mut dyn Sink| walk_timeline(session, timeline, &ExportProgress::default(), sink);
+        match self.listing {
+            OutputFormat::Jsonl => walk(&mut JsonLines::new(out, false))?,
+            OutputFormat::Csv => {
+                let mut csv = Csv::new(out);
+                csv.start(CHANGE_HEADER.map(str::to_owned).into(), &mut self.csv_header)?;
+                walk(&mut Lines::new(&mut csv))?;
+                self.guarded_cells += csv.finish()?;
+            }
+            OutputFormat::Text => {
+                walk(&mut Text { out, colour: self.colour, rows: true, timeline_zone: Some(tables.zone().clone()) })?;
+            }
+            OutputFormat::Summary => {}
+        }
+        if self.is_for_reading() {
+            for (history, counts) in
+                timeline.counts_by_tracker().iter().filter_map(|(id, it)| Some((tables.get(*id)?, it)))
+            {
+                writeln!(self.out, "{}: {}", text::visible(&history.tracker.name), counts.in_words())?;
+            }
+            timeline
+                .query()
+                .histories()
+                .try_for_each(|history| self.caution(wording::caution_about_changes(history)))?;
+        }
+        self.flush()
+    }
+
+    /// `fields` are the fields as they were typed. `label` words a group's value in the field at a position, for text.
+    pub fn print_counts(
+        &mut self,
+        fields: &[String],
+        counted: &Counted,
+        label: impl Fn(usize, &GroupValue) -> String,
+    ) -> Result<()> {
+        match self.listing {
+            OutputFormat::Summary => writeln!(self.out, "{}", counts::in_words(counted))?,
+            OutputFormat::Jsonl => counts::write_json_lines(&mut self.out, fields, counted)?,
+            OutputFormat::Csv => {
+                let mut csv = Csv::new(&mut self.out);
+                csv.start(counts::header(fields), &mut self.csv_header)?;
+                counted.groups.iter().try_for_each(|group| csv.line(None, &counts::csv_fields(group)))?;
+                self.guarded_cells += csv.finish()?;
+            }
+            OutputFormat::Text => {
+                self.aligned(&counts::text_lines(fields, counted, label))?;
+                writeln!(self.out, "{}", counts::in_words(counted))?;
+            }
+        }
+        self.flush()
+    }
+
+    /// Whether the output is for people, so that a sentence can go with it.
+    pub fn is_for_reading(&self) -> bool {
+        matches!(self.listing, OutputFormat::Text | OutputFormat::Summary)
+    }
+
+    fn caution(&mut self, caution: Option<String>) -> Result<()> {
+        if let Some(caution) = caution.filter(|it| self.cautions.insert(it.clone())) {
+            writeln!(self.out, "{}", text::visible(&caution))?;
+        }
+        Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Result;
 use crate::insight::{NetChange, net_changes};
-use crate::model::{Fetch, History, Kind, KindSet, Verdict, Version};
+use crate::model::{Fetch, FetchKind, History, Kind, KindSet, Verdict, Version};
+use crate::query::{Scope, Timeline};
 use crate::session::{Session, VersionSet};
 
 #[derive(Clone, Debug)]
@@ -41,6 +44,20 @@ impl Part {
         Self::Changes { fetches, kinds: KindSet::ALL, only: None }
     }
 
+    /// `None` where the tracker has no fetch in the scope.
+    fn of_scope(scope: &Scope, history: &History, kinds: KindSet, only: Option<Arc<VersionSet>>) -> Option<Self> {
+        let fetches = if *scope == Scope::All { &history.fetches } else { scope.fetches_of(history) };
+        let last = fetches.last()?.number;
+        Some(match scope {
+            Scope::Snapshot(_) => Self::Snapshot { fetch: last, only },
+            Scope::Net { from, to } => {
+                let from = Scope::Snapshot(Some(*from.min(to))).fetches_of(history).last()?.number;
+                Self::Net { from, to: last, kinds, only }
+            }
+            _ => Self::Changes { fetches: fetches.iter().map(|fetch| fetch.number).collect(), kinds, only },
+        })
+    }
+
     fn only(&self) -> Option<&VersionSet> {
         let (Self::Changes { only, .. } | Self::Snapshot { only, .. } | Self::Net { only, .. }) = self;
         only.as_deref()
@@ -71,6 +88,40 @@ impl Part {
 }
 
 impl Source {
+    /// One for each of the timeline's tables. A filter that leaves nothing of a table leaves out the table, unless it is
+    /// the last, whose header an empty export still needs.
+    pub fn all_of(timeline: &Timeline) -> Vec<Self> {
+        let query = timeline.query();
+        let mut versions = query.is_narrowed().then(|| timeline.versions());
+        let source = |history: &History, only: Option<VersionSet>| {
+            let part = Part::of_scope(query.scope(), history, query.kinds(), only.map(Arc::new))?;
+            Some(Self { history: history.clone(), part })
+        };
+        let shown = query.histories().filter_map(|history| match &mut versions {
+            Some(versions) => source(history, Some(versions.remove(&history.tracker.id)?)),
+            None => source(history, None),
+        });
+        let mut sources: Vec<Self> = shown.collect();
+        if sources.is_empty() {
+            sources.extend(query.histories().find_map(|history| source(history, Some(VersionSet::default()))));
+        }
+        sources
+    }
+
+    /// Its one fetch, if that is an ordinary one that found nothing.
+    pub(super) fn quiet_fetch(&self) -> Option<&Fetch> {
+        let Part::Changes { fetches, .. } = &self.part else { return None };
+        let fetch = self.history.fetch(*fetches.iter().exactly_one().ok()?)?;
+        let is_ordinary = matches!(fetch.kind, FetchKind::Delta | FetchKind::Poll | FetchKind::Compare);
+        (is_ordinary && fetch.counts.total() == 0).then_some(fetch)
+    }
+
+    /// False spares the search for the fetch's cascades.
+    pub(super) fn may_show_unchanged(&self, fetch: &Fetch) -> bool {
+        let mut versions = (fetch.versions.start.0..fetch.versions.end.0).map(Version);
+        self.part.kinds().contains(Kind::Unchanged) && versions.any(|version| self.part.shows(version))
+    }
+
     pub(super) fn fetch(&self, number: u32) -> Result<&Fetch> {
         Ok(Session::select_fetch(&self.history, Some(number))?)
     }

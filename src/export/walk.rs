@@ -7,7 +7,8 @@ use itertools::Itertools;
 use super::read_ahead::ReadAhead;
 use super::{ExportProgress, Part, Result, Source};
 use crate::insight::{Explainer, Reason, cascades_of_each};
-use crate::model::{Change, Counts, Fetch, Kind, Row, Tracker, Version, text};
+use crate::model::{Change, Counts, Fetch, History, Row, Tracker, Version, text};
+use crate::query::{ListedChange, Timeline, TimelineReader};
 use crate::session::{Session, SessionError};
 
 const NET_CHANGES_AT_ONCE: usize = 256;
@@ -56,6 +57,23 @@ pub fn walk(session: &Session, source: &Source, progress: &ExportProgress, sink:
     Ok(progress.rows() - before)
 }
 
+/// Hands a timeline's changes to `sink` in its order, with no headings.
+pub fn walk_timeline(
+    session: &Session,
+    timeline: &Timeline,
+    progress: &ExportProgress,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    for chunk in TimelineReader::new(timeline, session, &progress.cancel) {
+        for ListedChange { history, fetch, change, explainer } in &chunk? {
+            let reason = explainer.reason(session, history, change)?;
+            sink.change(&Entry { tracker: &history.tracker, fetch, change, reason })?;
+            progress.count_row()?;
+        }
+    }
+    Ok(())
+}
+
 struct Walk<'a> {
     session: &'a Session,
     source: &'a Source,
@@ -73,11 +91,12 @@ impl Walk<'_> {
         }
         thread::scope(|scope| {
             let ahead = ReadAhead::start(scope, session.path(), source, &fetches);
-            let explained = if source.part.kinds().contains(Kind::Unchanged) { &fetches[..] } else { &[] };
-            let mut cascades = cascades_of_each(session, &source.history, explained, &progress.cancel);
+            let explained = fetches.iter().copied().filter(|fetch| source.may_show_unchanged(fetch)).collect_vec();
+            let mut cascades = cascades_of_each(session, &source.history, &explained, &progress.cancel);
             for fetch in &fetches {
                 self.heading(fetch, fetch.title(), fetch.outcome())?;
-                let cascades = cascades.next().transpose()?.unwrap_or_default();
+                let cascades = source.may_show_unchanged(fetch).then(|| cascades.next()).flatten();
+                let cascades = cascades.transpose()?.unwrap_or_default();
                 let explainer = Explainer::knowing(session, &source.history, cascades)?;
                 ahead.next_fetch(|changes| self.some_changes(&explainer, changes))?;
             }
@@ -86,7 +105,7 @@ impl Walk<'_> {
     }
 
     fn snapshot(&mut self, fetch: &Fetch) -> Result<()> {
-        let (tracker, part) = (&self.source.history.tracker, &self.source.part);
+        let Source { history: History { tracker, .. }, part } = self.source;
         let extent = if fetch.whole { "" } else { ", not the whole table" };
         let outcome = format!("{}{extent}", text::count(fetch.rows, "row"));
         self.heading(fetch, format!("Snapshot after fetch {}", fetch.number), outcome)?;
@@ -102,7 +121,7 @@ impl Walk<'_> {
     }
 
     fn net(&mut self, from: &Fetch, to: &Fetch) -> Result<()> {
-        let (session, history) = (self.session, &self.source.history);
+        let Self { session, source: Source { history, .. }, .. } = *self;
         let changes = self.source.net_changes(session, from.number, to.number)?;
         let mut counts = Counts::default();
         changes.iter().for_each(|change| counts[change.kind] += 1);
@@ -125,7 +144,7 @@ impl Walk<'_> {
 
     /// A reason may take a query, so they are all found under one lock. None is held while the sink writes.
     fn some_changes(&mut self, explainer: &Explainer, changes: &[Change]) -> Result<()> {
-        let (session, history) = (self.session, &self.source.history);
+        let Self { session, source: Source { history, .. }, .. } = *self;
         let reason = |change| explainer.reason(session, history, change);
         let reasons: Vec<_> = session.reading(|| changes.iter().map(reason).try_collect())?;
         for (change, reason) in changes.iter().zip(reasons) {

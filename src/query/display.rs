@@ -14,7 +14,7 @@ use super::wording::{self, depends_on_cascades};
 use super::{Entry, Field, Names, Timeline};
 use crate::filter::{Condition, FieldValue, Operator};
 use crate::model::{Change, Column, ColumnType, Kind, text};
-use crate::session::{Result, Session, SessionError};
+use crate::session::{Result, Session};
 
 /// More than any terminal is wide.
 const SHOWN: usize = 400;
@@ -61,12 +61,11 @@ pub fn rows(
     let zone = timeline.query().tables().zone();
     let mut places = foldhash::HashMap::default();
     let row = |entry: &Entry| {
-        let table = timeline.table_of(*entry)?;
+        let (table, fetch) = timeline.source_of(*entry)?;
         let places = places.entry(table.id()).or_insert_with(|| {
             fields.iter().map(|field| (field.clone(), field.known_place_in(table.layout()))).collect_vec()
         });
         let change = timeline.change(session, *entry)?;
-        let fetch = table.history.fetch_of(entry.version).ok_or(SessionError::NoTracker)?;
         let reason = entry.kind.map(|_| ReasonInWords::of(session, table, &change, names)).transpose()?;
         let reason = reason.unwrap_or_default();
         let subject = Subject {
@@ -101,7 +100,8 @@ impl ReasonInWords {
                     ..Self::default()
                 });
             }
-            explainer => explainer.unwrap_or_default(),
+            None => table.plain_explainer(session)?,
+            Some(explainer) => explainer,
         };
         let shown = explainer.reason(session, table.history_named(names), change)?;
         Ok(Self {

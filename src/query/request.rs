@@ -59,6 +59,9 @@ impl Query {
     /// Takes the place of any earlier filter. Names are checked against all tables, also after [`Query::of_table`], so
     /// that a filter can stay while the user moves between them.
     pub fn filtered(self, filter: &Filter) -> Result<Self, FilterError> {
+        if filter.is_empty() {
+            return Ok(Self { predicates: Arc::default(), ..self });
+        }
         let predicates = predicate::bind(filter, &self.tables, &self.chosen_tables().collect_vec())?;
         Ok(Self { predicates: Arc::new(predicates), ..self })
     }
@@ -69,6 +72,15 @@ impl Query {
 
     pub fn scope(&self) -> &Scope {
         &self.scope
+    }
+
+    pub fn kinds(&self) -> KindSet {
+        self.kinds
+    }
+
+    /// Whether more than the scope and the kinds decides which rows it has.
+    pub fn is_narrowed(&self) -> bool {
+        self.within.is_some() || !self.predicates.is_empty()
     }
 
     pub fn histories(&self) -> impl Iterator<Item = &Arc<History>> {

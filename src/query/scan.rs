@@ -11,8 +11,7 @@ use super::Query;
 use super::predicate::Predicate;
 use super::subject::{Read, Subject, Unread};
 use super::tables::{Table, locked};
-use super::wording::depends_on_cascades;
-use crate::insight::{Explainer, NetChange};
+use crate::insight::NetChange;
 use crate::model::{Change, Fetch, Kind, Stored, Verdict, Version};
 use crate::session::{Result, Session, SessionError, VersionSet};
 
@@ -61,7 +60,7 @@ pub fn scan<V: Visitor>(
         while let Some(batch) = batches.get(next.fetch_add(1, Ordering::Relaxed)) {
             let mut visitor = start(batch.table);
             let predicate = query.predicates.get(&batch.table.id());
-            let mut pass = Pass { query, session, cancel, batch, predicate, visitor: &mut visitor, explainer: None };
+            let mut pass = Pass { query, session, cancel, batch, predicate, visitor: &mut visitor };
             let passed = stop_if_cancelled(cancel).and_then(|()| session.reading(|| pass.run()));
             passed.inspect_err(|_| next.store(batches.len(), Ordering::Relaxed))?;
             locked(&finish)(visitor);
@@ -120,8 +119,6 @@ struct Pass<'a, V> {
     batch: &'a Batch<'a>,
     predicate: Option<&'a Predicate>,
     visitor: &'a mut V,
-    /// For the reasons that no cascade could alter.
-    explainer: Option<Arc<Explainer>>,
 }
 
 impl<'a, V: Visitor> Pass<'a, V> {
@@ -215,24 +212,10 @@ impl<'a, V: Visitor> Pass<'a, V> {
             return Ok(());
         }
         debug_assert_eq!(change.kind, Kind::Unchanged, "only a reason is left to read");
-        let explainer = self.explainer_for(change)?;
+        let explainer = subject.table.explainer_for(self.session, change, self.batch.fetches, self.cancel)?;
         let reason = explainer.reason(self.session, &subject.table.history, change)?.map(|reason| reason.short());
         let offered = self.offer(&Subject { read: Read::Explained(change, reason.as_deref()), ..subject });
         debug_assert!(offered.is_ok(), "nothing is left to read");
         Ok(())
-    }
-
-    fn explainer_for(&mut self, change: &Change) -> Result<Arc<Explainer>> {
-        let table = self.batch.table;
-        if depends_on_cascades(table.layout(), change) {
-            if table.explainer(change.fetch).is_none() {
-                table.explain(self.session, self.batch.fetches, self.cancel)?;
-            }
-            return Ok(table.explainer(change.fetch).unwrap_or_default());
-        }
-        Ok(Arc::clone(match &mut self.explainer {
-            Some(explainer) => explainer,
-            unmade => unmade.insert(Arc::new(Explainer::knowing(self.session, &table.history, Default::default())?)),
-        }))
     }
 }

@@ -9,11 +9,12 @@ use jiff::tz::TimeZone;
 use tokio_util::sync::CancellationToken;
 
 use super::field::Place;
+use super::wording::depends_on_cascades;
 use super::{Field, GroupValue, Names};
 use crate::filter::{FIELDS, FieldName, FilterError, Side};
 use crate::insight::{Explainer, cascades_of_each};
 use crate::model::names::{self, NameError};
-use crate::model::{Column, Fetch, History, Layout, Stamps, TrackerId, text};
+use crate::model::{Change, Column, Fetch, History, Layout, Stamps, TrackerId, text};
 use crate::session::{Result, Session};
 
 /// Cheap to clone.
@@ -37,6 +38,7 @@ pub(super) struct Table {
 struct Explainers {
     found: Mutex<HashMap<u32, Arc<Explainer>>>,
     searching: Mutex<()>,
+    without_cascades: OnceLock<Arc<Explainer>>,
 }
 
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -76,10 +78,43 @@ impl Table {
         locked(&self.explainers.found).get(&fetch).cloned()
     }
 
+    /// Enough for a reason that does not [depend on cascades](depends_on_cascades).
+    pub fn plain_explainer(&self, session: &Session) -> Result<Arc<Explainer>> {
+        let cached = &self.explainers.without_cascades;
+        if let Some(explainer) = cached.get() {
+            return Ok(Arc::clone(explainer));
+        }
+        let explainer = Explainer::knowing(session, &self.history, Default::default())?;
+        Ok(Arc::clone(cached.get_or_init(|| Arc::new(explainer))))
+    }
+
+    /// One that gives this change's reason in short. If that takes a search for cascades, it covers all of `fetches`,
+    /// which must include the change's.
+    pub fn explainer_for<'a>(
+        &self,
+        session: &Session,
+        change: &Change,
+        fetches: impl IntoIterator<Item = &'a Fetch>,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Explainer>> {
+        if !depends_on_cascades(self.layout(), change) {
+            return self.plain_explainer(session);
+        }
+        if self.explainer(change.fetch).is_none() {
+            self.explain(session, fetches, cancel)?;
+        }
+        Ok(self.explainer(change.fetch).unwrap_or_default())
+    }
+
     /// Finds the cascades of those of `fetches` that have no explainer yet. They share their passes over the table.
-    pub fn explain(&self, session: &Session, fetches: &[Fetch], cancel: &CancellationToken) -> Result<()> {
+    fn explain<'a>(
+        &self,
+        session: &Session,
+        fetches: impl IntoIterator<Item = &'a Fetch>,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
         let _turn = locked(&self.explainers.searching);
-        let lacking = fetches.iter().filter(|it| !it.versions.is_empty() && self.explainer(it.number).is_none());
+        let lacking = fetches.into_iter().filter(|it| !it.versions.is_empty() && self.explainer(it.number).is_none());
         let lacking = lacking.collect_vec();
         for (fetch, cascades) in lacking.iter().zip(cascades_of_each(session, &self.history, &lacking, cancel)) {
             let explainer = Explainer::knowing(session, &self.history, cascades?)?;
@@ -143,7 +178,7 @@ impl Tables {
 
     pub fn explain(&self, session: &Session, id: TrackerId, fetch: u32, cancel: &CancellationToken) -> Result<()> {
         let Some(table) = self.table(id) else { return Ok(()) };
-        table.explain(session, std::slice::from_ref(Session::select_fetch(&table.history, Some(fetch))?), cancel)
+        table.explain(session, [Session::select_fetch(&table.history, Some(fetch))?], cancel)
     }
 
     /// The field or column with this name, as a filter would have it.

@@ -10,7 +10,7 @@ use super::scan::{Visitor, scan};
 use super::subject::{Subject, Unread};
 use super::tables::Table;
 use super::{DisplayRow, Field, Names, Query, Sort, Times, display, sort};
-use crate::model::{Change, Counts, Kind, TrackerId, Version};
+use crate::model::{Change, Counts, Fetch, Kind, TrackerId, Version};
 use crate::session::{Result, Session, SessionError, VersionsByTracker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +71,16 @@ impl Timeline {
         self.counts
     }
 
+    /// For each table that has entries.
+    pub fn counts_by_tracker(&self) -> BTreeMap<TrackerId, Counts> {
+        let mut counts: BTreeMap<TrackerId, Counts> = BTreeMap::new();
+        for run in self.entries.chunk_by(|left, right| left.tracker == right.tracker) {
+            let counts = counts.entry(run[0].tracker()).or_default();
+            run.iter().filter_map(|entry| entry.kind).for_each(|kind| counts[kind] += 1);
+        }
+        counts
+    }
+
     /// Where the same version is here, whatever its kind has become.
     pub fn position(&self, entry: Entry) -> Option<usize> {
         self.entries.iter().position(|it| it.version == entry.version && it.tracker == entry.tracker)
@@ -89,7 +99,7 @@ impl Timeline {
 
     /// One entry with all its values, old and new.
     pub fn change(&self, session: &Session, entry: Entry) -> Result<Change> {
-        let table = self.table_of(entry)?;
+        let (table, _) = self.source_of(entry)?;
         let net = self.query.net_changes(session, table)?.unwrap_or_default();
         match net.binary_search_by_key(&entry.version, |change| change.after) {
             Ok(index) => net[index].read(session, &table.history),
@@ -113,8 +123,10 @@ impl Timeline {
         Times::read(self, session, cancel)
     }
 
-    pub(super) fn table_of(&self, entry: Entry) -> Result<&Table> {
-        self.query.tables.table(entry.tracker()).ok_or(SessionError::NoTracker)
+    /// The table and the fetch that an entry belongs to.
+    pub(super) fn source_of(&self, entry: Entry) -> Result<(&Table, &Fetch)> {
+        let table = self.query.tables.table(entry.tracker());
+        table.and_then(|table| Some((table, table.history.fetch_of(entry.version)?))).ok_or(SessionError::NoTracker)
     }
 }
 

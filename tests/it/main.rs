@@ -15,6 +15,7 @@ mod insight_net;
 mod insight_reasons;
 mod insight_report;
 mod properties;
+mod query;
 mod resync;
 mod sign_in;
 mod support;

@@ -1,8 +1,8 @@
 //! Names and values as the report shows them, with or without the data.
 
-use crate::export::wording;
 use crate::insight::{Mask, Private};
 use crate::model::{Cell, Column, Difference, text};
+use crate::query::wording;
 
 const NAME_WIDTH: usize = 100;
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::mask::{self, visible};
 use crate::export::walk::{Entry, Heading, Sink, walk};
-use crate::export::{ExportProgress, Part, Result, Source, wording};
+use crate::export::{ExportProgress, Part, Result, Source};
 use crate::insight::Mask;
 use crate::model::{Kind, Layout, Row, Tracker, Version, text};
+use crate::query::wording;
 use crate::session::Session;
 
 const FIELDS_SHOWN: usize = 8;
