@@ -48,7 +48,7 @@ impl ListSearch {
             names_kind: Kind::ALL.into_iter().find(|kind| kind.word().eq_ignore_ascii_case(text)),
             in_metadata: columns.iter().flat_map(|column| &column.choices).any(|choice| search.is_match(&choice.label)),
             may_be_in_remark: !named_columns.is_empty()
-                || text.contains(", ")
+                || text.contains([',', ';'])
                 || words.any(|word| contains_ignoring_case(WORDS, word)),
             may_span_values: text.contains(PUNCTUATION) || search.is_match("null"),
             named_columns,

@@ -41,7 +41,7 @@ async fn each_scope_gives_its_rows_in_the_order_of_their_fetches() {
     let net = lines(Scope::Net { from: 0, to: last }, "changed = fax and old.fax = null and birch", Names::Display);
     assert_eq!(net, [r#"Account | Birch Cycles | Fax: null → "3""#]);
     assert_eq!(lines(Scope::Snapshot(Some(first)), "fax = 1", Names::Display).len(), 2);
-    assert_eq!(lines(Scope::Snapshot(None), "fax = 1", Names::Display), ["Account | Alder Foods | 1 · $18,500.00"]);
+    assert_eq!(lines(Scope::Snapshot(None), "fax = 1", Names::Display), ["Account | Alder Foods | $18,500.00 · 1"]);
 
     let limits = |descending| {
         let timeline = asker.sorted(Scope::Snapshot(None), "", "Credit Limit", descending);
