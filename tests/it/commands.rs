@@ -1,31 +1,15 @@
 //! The command line's contract: streams, formats and exit codes.
 
 use std::io::{BufRead, BufReader};
-use std::process::{Output, Stdio};
+use std::process::Stdio;
 
 use dvdelta::demo::{Experiment, Fault};
 use serde_json::{Value, json};
 
-use crate::support::Rig;
-
-struct Ran {
-    code: i32,
-    out: String,
-    err: String,
-}
-
-/// `line` is split at spaces, with `+` for a space within an argument and `ENV` for the service's address.
-fn arguments(rig: &Rig, line: &str) -> Vec<String> {
-    line.split(' ').map(|word| word.replace('+', " ").replace("ENV", rig.service.url())).collect()
-}
+use crate::support::{Ran, Rig};
 
 fn run(rig: &Rig, line: &str) -> Ran {
-    let Output { status, stdout, stderr } = rig.command(arguments(rig, line)).output().unwrap();
-    Ran {
-        code: status.code().unwrap(),
-        out: String::from_utf8(stdout).unwrap(),
-        err: String::from_utf8(stderr).unwrap(),
-    }
+    rig.command(rig.arguments(line)).output().unwrap().into()
 }
 
 #[track_caller]
@@ -113,7 +97,7 @@ fn mistakes_name_the_next_step_and_leave_no_file() {
 #[test]
 fn without_a_terminal_a_missing_sign_in_fails_instead_of_waiting() {
     let rig = Rig::new();
-    let output = rig.command(arguments(&rig, "tables --env ENV")).env_remove("DVDELTA_TOKEN").output().unwrap();
+    let output = rig.command(rig.arguments("tables --env ENV")).env_remove("DVDELTA_TOKEN").output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stderr).contains("dvdelta login"));
 }
@@ -136,6 +120,7 @@ fn a_dead_link_exits_3_beside_the_other_tables_changes_and_resync_recovers() {
     fail(&rig, "resync --session test.dvdelta --table account", 1, "--drop fax");
     succeed(&rig, "resync --session test.dvdelta --drop Fax");
     succeed(&rig, "fetch --session test.dvdelta");
+    assert!(rig.history("contact").tracker.layout.select().contains("fax"));
 }
 
 #[test]
@@ -160,7 +145,7 @@ fn a_watch_outlasts_throttling_and_a_closed_pipe_ends_it_without_failure() {
     succeed(&rig, "baseline account --session test.dvdelta --env ENV");
     rig.service.run(Experiment::Create, Some("account"));
     rig.service.inject(Fault::throttle(3600));
-    let mut watch = rig.command(arguments(&rig, "fetch --session test.dvdelta --watch 1s --format jsonl"));
+    let mut watch = rig.command(rig.arguments("fetch --session test.dvdelta --watch 1s --format jsonl"));
     let mut watch = watch.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let first = BufReader::new(watch.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     assert_eq!(lines(&first)[0]["kind"], "created");

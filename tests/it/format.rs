@@ -4,6 +4,7 @@ use std::fs;
 
 use dvdelta::demo::CUSTOMERS;
 use dvdelta::model::{FetchKind, Kind, RowKey};
+use dvdelta::session::{Lease, Session};
 use serde_json::Value;
 
 use crate::support::Rig;
@@ -49,4 +50,87 @@ fn its_links_notes_requests_index_and_messages_are_there_and_it_can_be_written_t
 
     rig.set_compared(CUSTOMERS, "mserp_creditlimit", false);
     assert_eq!(rig.history(CUSTOMERS).fetches[1].counts.unchanged, 3);
+}
+
+fn format_of(rig: &Rig) -> u32 {
+    rusqlite::Connection::open(&rig.path).unwrap().pragma_query_value(None, "user_version", |row| row.get(0)).unwrap()
+}
+
+/// Every change and snapshot, and all that is known about the fetches.
+fn everything(rig: &Rig) -> String {
+    let export = |options: &str| {
+        rig.succeeds(&format!("export --out out.jsonl --force{options}"));
+        fs::read_to_string(rig.folder.path().join("out.jsonl")).unwrap()
+    };
+    let session = rig.session();
+    let histories = session.histories().unwrap();
+    let fetches = histories.iter().flat_map(|it| it.fetches.iter().map(|fetch| (it.tracker.id, fetch.number)));
+    let requests: Vec<_> = fetches.map(|(tracker, number)| session.requests(tracker, number).unwrap()).collect();
+    format!("{}{}{histories:?}{requests:?}{:?}", export(""), export(" --snapshot"), session.rounds().unwrap())
+}
+
+#[test]
+fn reading_leaves_it_byte_for_byte_also_where_it_is_read_only_and_upgrading_keeps_everything() {
+    let rig = rig_with_the_fixture();
+    let before = everything(&rig);
+    let writable = fs::metadata(&rig.path).unwrap().permissions();
+    let mut read_only = writable.clone();
+    read_only.set_readonly(true);
+    fs::set_permissions(&rig.path, read_only).unwrap();
+    assert!(everything(&rig) == before);
+    assert!(fs::read(&rig.path).unwrap() == include_bytes!("../fixtures/format-1.dvdelta"));
+
+    fs::set_permissions(&rig.path, writable).unwrap();
+    let opened_before = rig.session();
+    Lease::take(&rig.session()).unwrap();
+    assert!(format_of(&rig) == 2 && everything(&rig) == before);
+    let customers = rig.history(CUSTOMERS).tracker.id;
+    rig.session().set_note(customers, 1, "after the upgrade").unwrap();
+    assert_eq!(opened_before.histories().unwrap(), rig.session().histories().unwrap());
+    assert_eq!(opened_before.last_fetch_number().unwrap(), 3);
+}
+
+#[test]
+fn damage_to_its_catalogue_is_still_noticed() {
+    let rig = rig_with_the_fixture();
+    rusqlite::Connection::open(&rig.path).unwrap().execute_batch("UPDATE fetches SET missed = 0").unwrap();
+    assert!(Session::open(&rig.path).unwrap_err().to_string().contains("damaged"));
+}
+
+/// A process that is killed leaves some first part of what it wrote to the log.
+#[test]
+fn an_upgrade_that_is_cut_off_anywhere_loses_nothing() {
+    let rig = rig_with_the_fixture();
+    let before = rig.session().histories().unwrap();
+    let upgrading = rig.session();
+    Lease::take(&upgrading).unwrap();
+    let log = fs::read(rig.path.with_extension("dvdelta-wal")).unwrap();
+    let mut formats = Vec::new();
+    for length in (0..log.len()).step_by(4099).chain([log.len()]) {
+        let cut = rig_with_the_fixture();
+        fs::write(cut.path.with_extension("dvdelta-wal"), &log[..length]).unwrap();
+        assert_eq!(cut.session().histories().unwrap(), before, "{length}");
+        formats.push(format_of(&cut));
+        Lease::take(&cut.session()).unwrap();
+        assert_eq!(cut.session().histories().unwrap(), before, "{length}");
+    }
+    formats.dedup();
+    assert_eq!(formats, [1, 2]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_upgrade_that_runs_out_of_disk_loses_nothing() {
+    let before = everything(&rig_with_the_fixture());
+    let mut formats = Vec::new();
+    for blocks in [0, 70, 100, 130, 200, 270, 2000] {
+        let rig = rig_with_the_fixture();
+        // The upgrade comes before the sign-in, which is refused for another address.
+        let ran = rig.run_with_files_up_to(blocks, "baseline account --env ENV");
+        formats.push(format_of(&rig));
+        assert!(formats.last() == Some(&2) || ran.err.contains("free space"), "{ran:?}");
+        assert!(everything(&rig) == before, "{blocks}");
+    }
+    formats.dedup();
+    assert_eq!(formats, [1, 2]);
 }

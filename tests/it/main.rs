@@ -8,6 +8,7 @@ mod events;
 mod export;
 mod export_report;
 mod faults;
+mod fetching;
 mod field_cases;
 mod format;
 mod insight_audit;

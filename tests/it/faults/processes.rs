@@ -132,25 +132,19 @@ async fn while_one_process_fetches_another_can_read_and_is_told_to_wait() {
     rig.assert_snapshot_equals_service("account");
 }
 
-/// A limit on the size of files stands in for a full disk.
 #[cfg(unix)]
 #[tokio::test]
 async fn a_full_disk_fails_the_fetch_and_loses_nothing() {
     let rig = Rig::new();
     succeed(baseline(&rig));
     let mut failures = 0;
-    // In blocks of 512 or 1,024 bytes, depending on the shell.
+
     for limit in [1, 80, 160, 240, 400] {
         let before = rig.history("account").fetches.len();
         rig.service.add_rows("account", 400);
-        let unlimited = fetch(&rig);
-        let mut limited = Command::new("sh");
-        limited.args(["-c", &format!("trap '' XFSZ; ulimit -f {limit}; exec \"$@\""), "sh"]);
-        limited.arg(unlimited.get_program()).args(unlimited.get_args()).current_dir(&rig.folder);
-        let output =
-            limited.envs(unlimited.get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap();
-        if !output.status.success() {
-            assert_fails(output, "free space");
+        let ran = rig.run_with_files_up_to(limit, "fetch --format summary");
+        if ran.code != 0 {
+            assert!(ran.code == 1 && ran.err.contains("free space"), "{ran:?}");
             failures += 1;
         }
         succeed(fetch(&rig));
@@ -159,6 +153,39 @@ async fn a_full_disk_fails_the_fetch_and_loses_nothing() {
         rig.assert_snapshot_equals_service("account");
     }
     assert!(failures >= 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_fetch_that_cannot_be_moved_into_the_file_fails_loudly_and_can_still_be_read() {
+    let rig = Rig::new();
+    rig.service.add_rows("account", 6000);
+    rig.succeeds("baseline account --env ENV");
+    rig.service.add_rows("account", 100);
+    // Room for the log, which is small, and none for the file to grow.
+    let blocks = std::fs::metadata(&rig.path).unwrap().len() / 1024;
+    let ran = rig.run_with_files_up_to(blocks, "fetch --format summary");
+    assert!(
+        ran.code == 1 && ran.out.contains("100 created") && ran.err.contains("Do not copy the session alone"),
+        "{ran:?}"
+    );
+    assert!(rig.run_with_files_up_to(0, "show --format summary").out.contains("100 created"));
+
+    rig.succeeds("show");
+    let copy = rig.folder.path().join("copy.dvdelta");
+    std::fs::copy(&rig.path, &copy).unwrap();
+    assert_eq!(Session::open(&copy).unwrap().histories().unwrap()[0].fetches[1].counts.created, 100);
+}
+
+#[cfg(unix)]
+#[test]
+fn on_a_full_disk_a_session_can_be_shown_and_a_fetch_names_the_cause() {
+    let rig = Rig::new();
+    succeed(baseline(&rig));
+    rig.service.add_rows("account", 2);
+    let fetched = rig.succeeds("fetch --format jsonl").out;
+    assert_eq!(rig.run_with_files_up_to(0, "show --format jsonl").out, fetched);
+    assert!(rig.run_with_files_up_to(0, "fetch").err.contains("disk that holds the session is full"));
 }
 
 #[test]
