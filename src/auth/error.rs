@@ -71,9 +71,7 @@ impl Hinted for AuthError {
             Self::SecretNeeded => {
                 "Set DVDELTA_SECRET, or sign in and save the secret, as `dvdelta login --save-secret` does."
             }
-            Self::FixedTokenRejected => {
-                "TokenSource a new token in DVDELTA_TOKEN, or unset it and run `dvdelta login`."
-            }
+            Self::FixedTokenRejected => "Supply a new token in DVDELTA_TOKEN, or unset it and run `dvdelta login`.",
             Self::NoChallenge { .. } => {
                 "Check that this is a Dataverse environment's address, and that it still exists."
             }

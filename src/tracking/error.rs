@@ -1,5 +1,6 @@
 //! Why a baseline, fetch or resync did not happen.
 
+use crate::auth::AuthError;
 use crate::dataverse::{DataverseError, Reason, Refusal};
 use crate::model::{ENABLE_STEPS, LinkAge, text};
 use crate::problem::{Hinted, Remedy};
@@ -76,6 +77,7 @@ impl TrackingError {
     /// Whether only a person can cure it, so that a watch has no reason to ask again.
     pub fn needs_a_person(&self) -> bool {
         matches!(self.remedy(), Some(Remedy::SignIn | Remedy::Resync | Remedy::DropColumn(_) | Remedy::AcceptUser))
+            || matches!(self, Self::Dataverse(DataverseError::SignIn(AuthError::FixedTokenRejected)))
     }
 
     pub(super) fn invalidates_link(&self) -> bool {

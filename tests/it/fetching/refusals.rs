@@ -75,7 +75,8 @@ async fn the_user_can_replace_a_link_whose_expiry_is_not_recognised() {
     rig.service.set_quirks(Quirks { expiry: Expiry::Unrecognised, ..Quirks::default() });
     rig.service.expire_links(CUSTOMERS);
     rig.fails("resync", 1, "--replace-link");
-    assert!(rig.succeeds("resync --replace-link --format summary").out.contains("(resync): 1 deleted\n"));
+    rig.succeeds("resync --replace-link");
+    assert_eq!(rig.history(CUSTOMERS).fetches[1].outcome(), "1 deleted");
     assert_eq!(rig.fetch(CUSTOMERS).await.counts.total(), 0);
 }
 

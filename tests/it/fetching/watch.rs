@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Duration;
 
-use dvdelta::demo::Fault;
+use dvdelta::demo::{Fault, FaultKind};
 use dvdelta::tracking::Report;
 use dvdelta::workspace::{Command, Edit, Event, Events, WatchOptions};
 use itertools::Itertools;
@@ -96,6 +96,14 @@ async fn past_its_budget_it_says_so_and_counts_what_it_sent() {
     workspace.clone().close().await;
     let sent = workspace.status().requests_today;
     assert!((32..=40).contains(&sent) && rig.service.requests().len() as u64 <= sent, "{sent}");
+}
+
+#[test]
+fn the_command_ends_when_its_supplied_token_has_expired() {
+    let rig = Rig::new();
+    rig.succeeds("baseline account --env ENV");
+    rig.service.inject(Fault::new(FaultKind::TokenExpiry));
+    rig.fails("fetch --watch 1s", 1, "Supply a new token");
 }
 
 #[test]

@@ -52,7 +52,7 @@ async fn a_command_that_needs_a_sign_in_is_the_one_that_goes_on_after_it() {
     let rig = Rig::new();
     rig.baseline("account", &["fax"]).await;
     let (workspace, mut events) = connected_workspace(&rig).await;
-    rig.service.rotate_token();
+    workspace.disconnect();
     workspace.send(Command::Fetch { note: Some("first".into()), only: None });
     next(&mut events, |event| matches!(event, Event::NeedsSignIn(_)).then_some(())).await;
     workspace.send(Command::Fetch { note: Some("second".into()), only: None });
