@@ -22,6 +22,10 @@ impl ExportProgress {
         Self { rows: AtomicU64::new(0), cancel }
     }
 
+    pub fn cancellation(&self) -> &CancellationToken {
+        &self.cancel
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         if self.cancel.is_cancelled() { Err(ExportError::Cancelled) } else { Ok(()) }
     }

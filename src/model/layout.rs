@@ -79,6 +79,11 @@ impl Selection {
         Self { key: key.pop(), columns: columns.into_iter().map(|column| (column, Role::Off)).collect(), table }
     }
 
+    /// Every column of the table, the key too.
+    pub fn all_columns(&self) -> Vec<Column> {
+        self.columns().iter().map(|(column, _)| column).chain(self.key()).cloned().collect()
+    }
+
     pub fn key(&self) -> Option<&Column> {
         self.key.as_ref()
     }

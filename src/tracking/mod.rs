@@ -2,7 +2,6 @@
 
 mod assess;
 mod baseline;
-mod crew;
 mod error;
 mod fetch;
 mod job;
@@ -13,7 +12,6 @@ mod restore;
 mod resync;
 
 pub use baseline::Plan;
-pub use crew::Crew;
 pub use error::TrackingError;
 pub use job::{Consent, FetchJob, Operation, Report};
 pub use progress::{Phase, Progress, ProgressSet, TaskProgress};

@@ -1,40 +1,32 @@
-//! The explorer. One loop waits, applies what happened to [`app::App`], and draws; slow work runs as tasks.
+//! The explorer. `shell` runs a stack of `screens`. Both are built from `kit`, which knows neither.
 
-mod actions;
-mod app;
-mod baselines;
-mod chrome;
-mod clipboard;
-mod demo;
-mod dispatch;
-mod errands;
-mod event_loop;
-mod explorer;
-mod input;
-mod overlay;
+mod kit;
 mod screens;
-mod tasks;
-mod terminal;
-mod theme;
-mod widgets;
+mod shell;
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 
-pub use actions::key_reference;
-pub use app::Edges;
-pub use clipboard::Clipboard;
-pub use event_loop::Ui;
-pub use theme::Theme;
+pub use kit::{Clipboard, Platform, Theme};
+pub use screens::Start;
+pub use shell::EventLoop;
 
+use self::shell::terminal;
 use crate::dataverse::Connector;
 use crate::problem::Problem;
 use crate::session::Session;
 
-pub enum Start {
-    Home,
-    Session(PathBuf),
-    Demo,
+/// The explorer on any backend.
+pub fn event_loop<B: ratatui::backend::Backend>(
+    terminal: ratatui::Terminal<B>,
+    platform: Platform,
+    start: Start,
+) -> EventLoop<B> {
+    EventLoop::new(terminal, platform, screens::Home::new(start))
+}
+
+/// Every key as Markdown, for the manual.
+pub fn key_reference() -> String {
+    shell::key_reference(screens::keys())
 }
 
 /// Runs the explorer in this terminal until the user quits.
@@ -49,16 +41,18 @@ pub async fn run(connector: Connector, start: Start) -> Result<(), Problem> {
         ));
     }
     let failed = |error: io::Error| Problem::new(format!("The terminal failed: {error}."), "The session is saved.");
-    let edges = Edges {
+    let platform = Platform {
         connector,
         theme: Theme::detect(),
-        clipboard: Box::new(clipboard::SystemClipboard::default()),
+        clipboard: Box::new(kit::SystemClipboard::default()),
         open_url: std::sync::Arc::new(|url| webbrowser::open(url).is_ok()),
         capture_mouse: Box::new(terminal::capture_mouse),
+        ring_bell: Box::new(terminal::ring_bell),
         zone: jiff::tz::TimeZone::system(),
+        in_vs_code: std::env::var_os("TERM_PROGRAM").is_some_and(|program| program == "vscode"),
     };
     let (_restore, terminal) = terminal::enter().map_err(failed)?;
-    let mut ui = Ui::new(terminal, edges, start);
+    let mut ui = event_loop(terminal, platform, start);
     terminal::forward_input(ui.input());
     let running = async {
         ui.step().await?;
@@ -69,5 +63,24 @@ pub async fn run(connector: Connector, start: Start) -> Result<(), Problem> {
     tokio::select! {
         ended = running => ended.map_err(failed),
         () = terminal::told_to_stop() => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn no_key_has_two_meanings_and_vs_code_leaves_each_action_one() {
+        for (screen, own) in screens::keys() {
+            let bindings = own.into_iter().chain(shell::common_keys()).collect_vec();
+            let keys = bindings.iter().flat_map(|binding| binding.live_keys(false)).map(|key| key.to_string());
+            assert_eq!(keys.duplicates().collect_vec(), [""; 0], "{screen}");
+            for binding in bindings.iter().filter(|binding| !binding.keys.is_empty()) {
+                assert!(binding.keys.iter().any(|key| !key.is_taken_by_vs_code()), "{}", binding.description);
+            }
+        }
     }
 }

@@ -4,94 +4,120 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::dataverse::PastedToken;
-use crate::model::{Column, Mode, Role, Selection, Table, Tracker, TrackerId, names, text};
+use crate::model::{Column, Role, Selection, names, text};
 use crate::problem::Problem;
-use crate::tracking::Plan;
-use crate::tui::actions::{Action, Screen};
-use crate::tui::app::App;
-use crate::tui::chrome::hint;
-use crate::tui::overlay::Prompt;
-use crate::tui::widgets::{Canvas, Field, Picker, Target, cell, cell_width};
+use crate::tui::kit::{
+    self, Answer, Binding, Canvas, Context, Field, Key, Motion, Outcome, Picker, Prompt, Screen, Ui, bind, cell,
+    cell_width,
+};
 
 pub struct ColumnPicker {
-    pub picker: Picker,
+    picker: Picker,
     selection: Selection,
     set_by_hand: Vec<usize>,
-    mode: Mode,
-    token: Option<PastedToken>,
-    replaces: Option<TrackerId>,
+    /// False for a start from a token, which reads no row.
+    takes_baseline: bool,
+    answer: Answer<Selection>,
 }
 
-impl ColumnPicker {
-    pub fn new(selection: Selection, mode: Mode, token: Option<PastedToken>, replaces: Option<TrackerId>) -> Self {
-        let mut picker = Picker::default();
-        picker.set_items(
-            selection.columns().iter().map(|(it, _)| [it.display_name.as_str(), &it.logical_name, &it.property]),
-        );
-        Self { picker, selection, set_by_hand: Vec::new(), mode, token, replaces }
+#[derive(Clone, Copy)]
+pub enum Action {
+    Confirm,
+    CycleRole,
+    CompareShown,
+    IgnoreTheRest,
+    PasteList,
+}
+
+/// Opens the picker on `selection`, and goes on to `then` with the user's.
+pub async fn pick<T>(
+    ui: &Ui,
+    selection: Selection,
+    takes_baseline: bool,
+    then: impl AsyncFn(Selection) -> Outcome<T>,
+) -> Outcome<T> {
+    let mut picker = Picker::default();
+    picker.set_items(
+        selection.columns().iter().map(|(it, _)| [it.display_name.as_str(), &it.logical_name, &it.property]),
+    );
+    kit::ask(ui, |answer| ColumnPicker { picker, selection, set_by_hand: Vec::new(), takes_baseline, answer }, then)
+        .await
+}
+
+impl Screen for ColumnPicker {
+    type Action = Action;
+    /// A list of columns, all of which exist.
+    type Reply = String;
+
+    fn keys() -> Vec<Binding<Action>> {
+        use Action::*;
+        vec![
+            bind(&[Key::ENTER], Confirm, "take baseline", "Take the baseline"),
+            bind(&[Key::char(' ')], CycleRole, "compare/ignore/off", "Make the column compared, ignored or off")
+                .also_while_typing(),
+            bind(&[Key::Ctrl('a')], CompareShown, "all", "Compare all the columns shown, or none of them"),
+            bind(&[Key::f(4)], IgnoreTheRest, "", "Fetch all the others as ignored, to explain unchanged rows"),
+            bind(&[Key::Ctrl('l')], PasteList, "paste a $select", "Paste a $select or a list of columns"),
+        ]
     }
 
-    /// With nothing compared, no row could ever be updated. So that means all but those ignored by hand.
-    fn compares_all(&self) -> bool {
-        self.selection.count(Role::Compared) == 0
+    fn disabled_reason(&self, action: Action) -> Option<&'static str> {
+        let is_left_out = |(column, role): &(Column, Role)| *role == Role::Off && column.is_among_all();
+        let has_others = !self.compares_all() && self.selection.columns().iter().any(is_left_out);
+        (matches!(action, Action::IgnoreTheRest) && !has_others)
+            .then_some("every column is fetched, and Space picks some")
     }
 
-    pub fn confirm_hint(&self) -> Option<&'static str> {
-        match (self.compares_all(), self.token.is_some()) {
-            (true, false) => Some("compare all"),
-            (true, true) => Some("start with all"),
-            (false, true) => Some("start"),
-            (false, false) => None,
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        match action {
+            Action::Confirm if self.compares_all() && self.takes_baseline => Some("compare all"),
+            Action::Confirm if !self.takes_baseline => Some("start"),
+            Action::CycleRole if self.compares_all() => Some("pick some"),
+            _ => None,
         }
     }
 
-    fn plan(&self) -> Result<Plan, Problem> {
-        let mut selection = self.selection.clone();
-        if self.compares_all() {
-            selection.choose_all();
-            let ignored = self.set_by_hand.iter().filter(|index| self.selection.columns()[**index].1 == Role::Ignored);
-            ignored.for_each(|index| selection.set(*index, Role::Ignored));
+    fn act(&mut self, action: Action, cx: &Context<String>) {
+        let query = self.picker.query.text().to_owned();
+        match action {
+            Action::Confirm if is_list(&query) => self.reply(query, cx),
+            Action::Confirm => self.answer.send(self.outcome()),
+            Action::CycleRole => self.cycle_role(),
+            Action::CompareShown => self.compare_shown(),
+            Action::IgnoreTheRest => self.selection.ignore_the_rest(),
+            Action::PasteList => {
+                let intro = "A $select, or names separated by commas, semicolons or line breaks. They become compared.";
+                let prompt = Prompt::new("Paste a list of columns", intro, Field::default()).joining_lines_with(",");
+                let columns = self.selection.all_columns();
+                let check = async move |list: String| Ok(names::find_columns(&columns, &list).map(|_| list.clone())?);
+                cx.spawn(async move |ui| ui.prompt(prompt, check).await);
+            }
         }
-        Ok(Plan::new(&selection, self.mode, self.token.clone())?)
     }
 
-    fn cycle_role(&mut self) {
-        let Some(index) = self.picker.selected() else { return };
-        let (column, role) = &self.selection.columns()[index];
-        let next = match role {
-            Role::Compared => Role::Ignored,
-            Role::Ignored if !self.selection.is_always_fetched(column) => Role::Off,
-            _ => Role::Compared,
-        };
-        self.selection.set(index, next);
-        self.set_by_hand.push(index);
-        // The query has served, so the next letter starts another.
-        self.picker.query = Field::suggesting(self.picker.query.text());
+    fn reply(&mut self, list: String, cx: &Context<String>) {
+        cx.ok_or_show(self.take_list(&list).map(|taken| cx.toast(taken)));
     }
 
-    fn compare_shown(&mut self) {
-        let columns = self.selection.columns();
-        let eligible = |index: &usize| columns[*index].0.is_among_all() && !columns[*index].0.is_bookkeeping();
-        let shown: Vec<usize> = self.picker.shown().iter().copied().filter(eligible).collect();
-        let role =
-            if shown.iter().all(|index| columns[*index].1 == Role::Compared) { Role::Off } else { Role::Compared };
-        shown.into_iter().for_each(|index| self.selection.set(index, role));
+    fn paste(&mut self, text: &str, cx: &Context<String>) {
+        if is_list(text) { self.reply(text.to_owned(), cx) } else { self.picker.query.paste(text) }
     }
 
-    /// Compares the listed columns too, and says how many there were.
-    fn take_list(&mut self, list: &str) -> Result<String, Problem> {
-        let mut columns: Vec<Column> = self.selection.columns().iter().map(|(column, _)| column.clone()).collect();
-        columns.extend(self.selection.key().cloned());
-        let listed = names::find_columns(&columns, list)?;
-        self.selection.choose_listed(&listed);
-        self.picker.query.clear();
+    fn update(&mut self, _: &Context<String>) {
         self.picker.refilter();
-        Ok(format!("Took {} from the list.", text::count(listed.len() as u64, "column")))
     }
 
-    pub fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) {
-        let (theme, selection) = (canvas.theme, &self.selection);
+    fn go(&mut self, motion: Motion) {
+        self.picker.go(motion);
+    }
+
+    fn field(&mut self) -> Option<&mut Field> {
+        Some(&mut self.picker.query)
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) {
+        let theme = canvas.theme;
+        let selection = self.outcome();
         let inside =
             canvas.panel(area, &format!("Pick the columns (fields) of {}", selection.table.display_name), true);
         let heights =
@@ -103,7 +129,7 @@ impl ColumnPicker {
             _ if self.compares_all() && !self.set_by_hand.is_empty() => {
                 "Press Enter to compare all but the ignored columns."
             }
-            _ if self.compares_all() => "Press Enter to compare all columns, or pick some with Space.",
+            _ if self.compares_all() => "Press Enter to compare all columns, or pick only some with Space.",
             Some(column) if column.is_bookkeeping() => {
                 "Every write changes this column. Compared, it leaves no row unchanged."
             }
@@ -112,12 +138,9 @@ impl ColumnPicker {
             _ => "Compared columns decide the verdict. Ignored ones are only shown.",
         };
         canvas.line(advice.inner(Margin::new(2, 0)), Span::styled(words, theme.warning()));
-        let others = "fetch all the others as ignored, to explain unchanged rows";
-        canvas.pieces(
-            offer.inner(Margin::new(2, 0)),
-            0,
-            [hint(theme, "F4", others, Some(Target::Action(Action::IgnoreTheRest)))],
-        );
+        let others = canvas.hint(Key::f(4), "fetch all the others as ignored, to explain unchanged rows");
+        let others = self.disabled_reason(Action::IgnoreTheRest).is_none().then_some(others);
+        canvas.clickable_row(offer.inner(Margin::new(2, 0)), 0, others);
         self.picker.draw_query(canvas, query, "Type to search, or paste a $select");
 
         let all = || selection.columns().iter().map(|(column, _)| column);
@@ -149,85 +172,57 @@ impl ColumnPicker {
     }
 }
 
-impl App {
-    pub(in crate::tui) fn with_columns_of(
-        &mut self,
-        table: Table,
-        then: impl Fn(&mut Self, Table, Vec<Column>) + 'static,
-    ) {
-        let then = std::rc::Rc::new(then);
-        self.connected(move |app, connection| {
-            let (table, then) = (table.clone(), then.clone());
-            let list = |client: crate::dataverse::Client| async move {
-                client.columns(&table).await.map(|columns| (table, columns))
-            };
-            app.ask_dataverse("Listing the columns", &connection.client, list, move |app, (table, columns)| {
-                then(app, table, columns)
-            });
-        });
+/// A single name is better searched for.
+fn is_list(text: &str) -> bool {
+    names::split_list(text).len() > 1 || text.contains('=')
+}
+
+impl ColumnPicker {
+    /// With nothing compared, no row could ever be updated. So that means all but those ignored by hand.
+    fn compares_all(&self) -> bool {
+        self.selection.count(Role::Compared) == 0
     }
 
-    pub(super) fn show_columns(&mut self, picker: ColumnPicker) {
-        self.columns = Some(picker);
-        self.show(Screen::Columns);
-    }
-
-    /// Opens the picker on a tracker's columns. Its baseline starts a new tracker and pauses this one.
-    pub(in crate::tui) fn change_columns(&mut self, tracker: Tracker, ignoring_the_rest: bool) {
-        self.with_columns_of(tracker.layout.table.clone(), move |app, table, columns| {
-            let mut selection = Selection::new(table, columns);
-            selection.copy_roles(&tracker.layout, &tracker.compared);
-            if ignoring_the_rest {
-                selection.ignore_the_rest();
-                if selection.finish().0.select() == tracker.layout.select() {
-                    return app.say("This tracker already fetches every column.");
-                }
-            }
-            app.show_columns(ColumnPicker::new(selection, tracker.mode, None, Some(tracker.id)));
-            app.say(
-                "Enter takes a new baseline with these columns. The present tracker is paused, and stays browsable.",
-            );
-        });
-    }
-
-    /// Returns false if `text` is a single name, which is better searched for.
-    pub(in crate::tui) fn take_pasted_list(&mut self, text: &str) -> bool {
-        let is_list = names::split_list(text).len() > 1 || text.contains('=');
-        if is_list && let Some(taken) = self.columns.as_mut().map(|columns| columns.take_list(text)) {
-            self.toast = self.checked(taken);
+    /// What Enter takes, which is also what the screen shows.
+    fn outcome(&self) -> Selection {
+        let mut selection = self.selection.clone();
+        if self.compares_all() {
+            selection.choose_all();
+            let ignored = self.set_by_hand.iter().filter(|index| self.selection.columns()[**index].1 == Role::Ignored);
+            ignored.for_each(|index| selection.set(*index, Role::Ignored));
         }
-        is_list
+        selection
     }
 
-    pub(in crate::tui) fn act_on_columns(&mut self, action: Action) {
-        let Some(columns) = &mut self.columns else { return };
-        match action {
-            Action::CycleRole => columns.cycle_role(),
-            Action::CompareShown => columns.compare_shown(),
-            Action::IgnoreTheRest if columns.compares_all() => {
-                self.say("First pick the columns to compare, with Space.")
-            }
-            Action::IgnoreTheRest => columns.selection.ignore_the_rest(),
-            Action::PasteList => {
-                let intro = "A $select, or names separated by commas, semicolons or line breaks. They become compared.";
-                let prompt = Prompt::new("Paste a list of columns", intro, Field::default(), |app, typed| {
-                    app.toast = app.columns.as_mut().map(|columns| columns.take_list(typed)).transpose()?;
-                    Ok(())
-                });
-                self.open(prompt.joining_lines_with(","));
-            }
-            Action::Confirm => {
-                let (query, plan, replaces) =
-                    (columns.picker.query.text().to_owned(), columns.plan(), columns.replaces);
-                if !self.take_pasted_list(&query)
-                    && let Some(plan) = self.checked(plan)
-                {
-                    self.connected(move |app, connection| {
-                        app.start_trackers(connection, vec![plan.clone()], replaces, |_| {})
-                    });
-                }
-            }
-            _ => {}
-        }
+    fn cycle_role(&mut self) {
+        let Some(index) = self.picker.selected() else { return };
+        let (column, role) = &self.selection.columns()[index];
+        let next = match role {
+            Role::Compared => Role::Ignored,
+            Role::Ignored if !self.selection.is_always_fetched(column) => Role::Off,
+            _ => Role::Compared,
+        };
+        self.selection.set(index, next);
+        self.set_by_hand.push(index);
+        // The query has served, so the next letter starts another.
+        self.picker.query = Field::suggesting(self.picker.query.text());
+    }
+
+    fn compare_shown(&mut self) {
+        let columns = self.selection.columns();
+        let eligible = |index: &usize| columns[*index].0.is_among_all() && !columns[*index].0.is_bookkeeping();
+        let shown: Vec<usize> = self.picker.shown().iter().copied().filter(eligible).collect();
+        let role =
+            if shown.iter().all(|index| columns[*index].1 == Role::Compared) { Role::Off } else { Role::Compared };
+        shown.into_iter().for_each(|index| self.selection.set(index, role));
+    }
+
+    /// Compares the listed columns too, and says how many there were.
+    fn take_list(&mut self, list: &str) -> Result<String, Problem> {
+        let columns = self.selection.all_columns();
+        let listed = names::find_columns(&columns, list)?;
+        self.selection.choose_listed(&listed);
+        self.picker.query.clear();
+        Ok(format!("Took {} from the list.", text::count(listed.len() as u64, "column")))
     }
 }

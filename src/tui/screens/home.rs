@@ -1,5 +1,7 @@
 //! Home: the ways to start, and the saved sessions.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -7,11 +9,31 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::demo::Demos;
+use super::{journeys, session_files};
+use crate::background::blocking;
 use crate::model::{History, text};
 use crate::session::library::{self, Content, SessionSummary};
-use crate::tui::actions::{Action, Screen};
-use crate::tui::app::App;
-use crate::tui::widgets::{Canvas, Cursor, Field, Motion, cell, wrapped};
+use crate::tui::kit::{Binding, Canvas, Context, Cursor, Field, Key, Motion, Outcome, Screen, Ui, bind, cell, wrapped};
+
+pub enum Start {
+    Home,
+    Session(PathBuf),
+    Demo,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Open,
+    NewSession,
+    StartDemo,
+    Search,
+    OpenPath,
+    NewLikeThis,
+    Rename,
+    Delete,
+    SaveCopy,
+}
 
 const STARTS: [(Action, &str, &str); 3] = [
     (
@@ -34,16 +56,200 @@ enum Entry {
 }
 
 #[derive(Default)]
-pub struct HomeList {
-    pub listings: Vec<SessionSummary>,
-    pub search: Field,
-    pub searching: bool,
+pub struct Home {
+    start: Option<Start>,
+    demos: Demos,
+    listings: Vec<SessionSummary>,
+    search: Field,
+    searching: bool,
+    /// The search that `entries` were found with.
+    searched: Option<String>,
     entries: Vec<Entry>,
     cursor: Cursor,
 }
 
-impl HomeList {
-    pub fn refilter(&mut self) {
+impl Screen for Home {
+    type Action = Action;
+    /// The sessions, listed afresh.
+    type Reply = Vec<SessionSummary>;
+
+    fn keys() -> Vec<Binding<Action>> {
+        use Action::*;
+        vec![
+            bind(&[Key::ENTER], Open, "open", "Open what is selected"),
+            bind(&[Key::char('n')], NewSession, "new", "Start a new session"),
+            bind(&[Key::char('d')], StartDemo, "demo", "Try the demo"),
+            bind(&[Key::char('/'), Key::Ctrl('f')], Search, "search", "Search the sessions"),
+            bind(&[Key::char('o')], OpenPath, "", "Open a session file by its path"),
+            bind(&[Key::char('l')], NewLikeThis, "new like this", "New session like this one, in any environment"),
+            bind(&[Key::f(2)], Rename, "rename", "Rename the session"),
+            bind(&[Key::DELETE], Delete, "delete", "Delete the session"),
+            bind(&[Key::Ctrl('s')], SaveCopy, "", "Save a copy of the session"),
+        ]
+    }
+
+    fn disabled_reason(&self, action: Action) -> Option<&'static str> {
+        use Action::*;
+        match (action, self.selected()) {
+            (Search, _) if self.listings.is_empty() => Some("there is no session yet"),
+            (NewLikeThis | Rename | SaveCopy | Delete, None) => Some("no session is selected"),
+            (NewLikeThis | Rename | SaveCopy, Some(SessionSummary { content: Err(_), .. })) => {
+                Some("that file cannot be read")
+            }
+            _ => None,
+        }
+    }
+
+    fn hint(&self, action: Action) -> Option<&'static str> {
+        self.selected().filter(|_| matches!(action, Action::NewSession | Action::StartDemo)).map(|_| "")
+    }
+
+    fn act(&mut self, action: Action, cx: &Context<Self::Reply>) {
+        let demos = self.demos.clone();
+        match (action, self.selected().cloned()) {
+            (Action::Search, _) => self.searching = true,
+            (Action::NewSession, _) => {
+                let earlier = self.listings.clone();
+                list_after(cx, async move |ui| journeys::new_session(ui, &demos, &earlier).await);
+            }
+            (Action::StartDemo, _) => list_after(cx, async move |ui| journeys::demo(ui, &demos).await),
+            (Action::OpenPath, _) => {
+                list_after(cx, async move |ui| {
+                    journeys::open(ui, &demos, session_files::ask_for_path(ui).await?).await
+                });
+            }
+            (Action::Open, None) => {
+                if let Some(Entry::Start(start)) = self.entries.get(self.cursor.index) {
+                    self.act(STARTS[*start].0, cx);
+                }
+            }
+            (Action::Open, Some(session)) => {
+                self.searching = false;
+                list_after(cx, async move |ui| journeys::open(ui, &demos, session.path).await);
+            }
+            (Action::NewLikeThis, Some(SessionSummary { content: Ok(content), .. })) => {
+                let models = content.histories.into_iter().map(|it| it.tracker).filter(|it| !it.paused).collect_vec();
+                list_after(cx, async move |ui| journeys::new_like(ui, &demos, &models).await);
+            }
+            (Action::Rename, Some(session)) => list_after(cx, async |ui| session_files::rename(ui, session.path).await),
+            (Action::SaveCopy, Some(session)) => {
+                list_after(cx, async |ui| session_files::save_copy(ui, session.path).await)
+            }
+            (Action::Delete, Some(session)) => list_after(cx, async |ui| session_files::delete(ui, session.path).await),
+            (Action::NewLikeThis | Action::Rename | Action::SaveCopy | Action::Delete, _) => {}
+        }
+    }
+
+    fn reply(&mut self, listings: Self::Reply, _: &Context<Self::Reply>) {
+        self.take(listings);
+    }
+
+    fn update(&mut self, cx: &Context<Self::Reply>) {
+        let demos = self.demos.clone();
+        match self.start.take() {
+            None => {}
+            Some(Start::Home) => list_after(cx, async |_| Ok(())),
+            Some(Start::Demo) => self.act(Action::StartDemo, cx),
+            Some(Start::Session(path)) => list_after(cx, async move |ui| journeys::open(ui, &demos, path).await),
+        }
+        if self.searched.as_deref() != Some(self.search.text()) {
+            self.refilter();
+        }
+    }
+
+    fn back(&mut self, _: &Context<Self::Reply>) {
+        self.searching = false;
+        self.search.clear();
+    }
+
+    fn back_hint(&self) -> &'static str {
+        if self.searching { "clear" } else { "" }
+    }
+
+    fn go(&mut self, motion: Motion) {
+        self.cursor.go(motion, self.entries.len());
+    }
+
+    fn field(&mut self) -> Option<&mut Field> {
+        self.searching.then_some(&mut self.search)
+    }
+
+    /// Pasted text never acts as keys, and a search is its likeliest aim.
+    fn paste(&mut self, text: &str, _: &Context<Self::Reply>) {
+        self.searching = true;
+        self.search.paste(text);
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) {
+        let theme = canvas.theme;
+        let about = self.about(canvas.zone);
+        let about_height = (about.len().max(3) as u16 + 2).min(area.height / 3);
+        let [top, bottom] = Layout::vertical([Constraint::Fill(1), Constraint::Length(about_height)]).areas(area);
+        let mut list = canvas.panel(top, "Home", true);
+        if self.searching || !self.search.text().is_empty() {
+            let line = Canvas::take_line(&mut list);
+            canvas.line(line, Span::styled("/", theme.accent()));
+            self.search.draw(
+                canvas,
+                line.inner(Margin::new(2, 0)),
+                "Search by name, environment or table",
+                self.searching,
+            );
+        }
+        // Name, environment and tables share what the figures leave.
+        let wide = list.width >= 100;
+        let room = usize::from(list.width).saturating_sub(if wide { 50 } else { 28 });
+        let name_width = room * 3 / 5;
+        let place_width = room * 2 / 5;
+        let entries = &self.entries;
+        let listings = &self.listings;
+        canvas.list(list, &mut self.cursor, entries.len(), None, |index| match entries[index] {
+            Entry::Start(start) => Line::styled(STARTS[start].1, Style::new().bold()),
+            Entry::Session(session) => {
+                let listing = &listings[session];
+                let histories = listing.content.as_ref().map_or(&[][..], |content| &content.histories);
+                let fetches = histories.iter().map(History::times_fetched).max().unwrap_or(0);
+                let used = format!("{} ago", text::duration(Timestamp::now().duration_since(listing.last_used)));
+                let mut spans = vec![
+                    cell(&keeping_the_end(&library::name_of(&listing.path), name_width), name_width, Style::new()),
+                    Span::raw(" "),
+                    cell(
+                        &listing.content.as_ref().map_or("cannot be read".into(), place_of),
+                        place_width,
+                        theme.muted(),
+                    ),
+                    Span::styled(format!("{:>12}{used:>12}", text::count(fetches, "fetch")), theme.muted()),
+                ];
+                if wide {
+                    let tables = text::count(histories.len() as u64, "table");
+                    spans.push(Span::styled(format!("{tables:>11}{:>11}", text::size(listing.bytes)), theme.muted()));
+                }
+                Line::from(spans)
+            }
+        });
+        let inside = canvas.panel(bottom, "About", false).inner(Margin::new(1, 0));
+        canvas
+            .frame
+            .render_widget(wrapped(about.iter().map(|line| Line::raw(text::visible(line))).collect_vec()), inside);
+    }
+}
+
+/// Lists the sessions once `task` has ended, however it ended.
+fn list_after(cx: &Context<Vec<SessionSummary>>, task: impl AsyncFnOnce(&Ui) -> Outcome + 'static) {
+    cx.spawn(async |ui| {
+        ui.ok_or_show(task(ui).await);
+        let home = ui.home();
+        Ok(ui.background(blocking(move || library::list(&home))).await)
+    });
+}
+
+impl Home {
+    pub fn new(start: Start) -> Self {
+        Self { start: Some(start), ..Self::default() }
+    }
+
+    fn refilter(&mut self) {
+        self.searched = Some(self.search.text().to_owned());
         let wanted = self.search.text().to_lowercase();
         let matches = |listing: &SessionSummary| {
             let content = listing.content.as_ref().ok();
@@ -73,78 +279,11 @@ impl HomeList {
         }
     }
 
-    pub fn go(&mut self, motion: Motion) {
-        self.cursor.go(motion, self.entries.len());
-    }
-
-    pub fn selected(&self) -> Option<&SessionSummary> {
+    fn selected(&self) -> Option<&SessionSummary> {
         match self.entries.get(self.cursor.index)? {
             Entry::Session(index) => self.listings.get(*index),
             Entry::Start(_) => None,
         }
-    }
-
-    pub fn obstacle(&self, action: Action) -> Option<&'static str> {
-        use Action::{Delete, Filter, NewLikeThis, Rename, SaveCopy};
-        match (action, self.selected()) {
-            (Filter, _) if self.listings.is_empty() => Some("there is no session yet"),
-            (NewLikeThis | Rename | SaveCopy | Delete, None) => Some("no session is selected"),
-            (NewLikeThis | Rename | SaveCopy, Some(SessionSummary { content: Err(_), .. })) => {
-                Some("that file cannot be read")
-            }
-            _ => None,
-        }
-    }
-
-    pub fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect, zone: &TimeZone) {
-        let theme = canvas.theme;
-        let about = self.about(zone);
-        let about_height = (about.len().max(3) as u16 + 2).min(area.height / 3);
-        let [top, bottom] = Layout::vertical([Constraint::Fill(1), Constraint::Length(about_height)]).areas(area);
-        let mut list = canvas.panel(top, "Home", true);
-        if self.searching || !self.search.text().is_empty() {
-            let line = Canvas::take_line(&mut list);
-            canvas.line(line, Span::styled("/", theme.accent()));
-            self.search.draw(
-                canvas,
-                line.inner(Margin::new(2, 0)),
-                "Search by name, environment or table",
-                self.searching,
-            );
-        }
-        // Name, environment and tables share what the figures leave.
-        let wide = list.width >= 100;
-        let room = usize::from(list.width).saturating_sub(if wide { 50 } else { 28 });
-        let (name_width, place_width) = (room * 3 / 5, room * 2 / 5);
-        let (entries, listings) = (&self.entries, &self.listings);
-        canvas.list(list, &mut self.cursor, entries.len(), None, |index| match entries[index] {
-            Entry::Start(start) => Line::styled(STARTS[start].1, Style::new().bold()),
-            Entry::Session(session) => {
-                let listing = &listings[session];
-                let histories = listing.content.as_ref().map_or(&[][..], |content| &content.histories);
-                let fetches = histories.iter().map(|it| it.fetches.len().saturating_sub(1)).max().unwrap_or(0);
-                let used = format!("{} ago", text::duration(Timestamp::now().duration_since(listing.last_used)));
-                let mut spans = vec![
-                    cell(&keeping_the_end(&library::name_of(&listing.path), name_width), name_width, Style::new()),
-                    Span::raw(" "),
-                    cell(
-                        &listing.content.as_ref().map_or("cannot be read".into(), place_of),
-                        place_width,
-                        theme.muted(),
-                    ),
-                    Span::styled(format!("{:>12}{used:>12}", text::count(fetches as u64, "fetch")), theme.muted()),
-                ];
-                if wide {
-                    let tables = text::count(histories.len() as u64, "table");
-                    spans.push(Span::styled(format!("{tables:>11}{:>11}", text::size(listing.bytes)), theme.muted()));
-                }
-                Line::from(spans)
-            }
-        });
-        let inside = canvas.panel(bottom, "About", false).inner(Margin::new(1, 0));
-        canvas
-            .frame
-            .render_widget(wrapped(about.iter().map(|line| Line::raw(text::visible(line))).collect_vec()), inside);
     }
 
     fn about(&self, zone: &TimeZone) -> Vec<String> {
@@ -159,7 +298,7 @@ impl HomeList {
             let rows = history.latest().filter(|fetch| fetch.whole).map(|fetch| text::count(fetch.rows, "row"));
             let state = match history.fetches.len() {
                 0 => "baseline unfinished".to_owned(),
-                fetches => text::count(fetches as u64 - 1, "fetch"),
+                _ => text::count(history.times_fetched(), "fetch"),
             };
             let age = history.link_age(Timestamp::now()).map(|age| age.in_words());
             let paused = history.tracker.paused.then(|| "paused".to_owned());
@@ -184,56 +323,4 @@ fn keeping_the_end(name: &str, width: usize) -> String {
 
 fn place_of(content: &Content) -> String {
     if content.demo { "demo".to_owned() } else { content.environment.short_name() }
-}
-
-impl App {
-    /// Closes whatever is open.
-    pub fn go_home(&mut self) {
-        self.cancel_all_work();
-        (self.explorer, self.connection, self.errand) = (None, None, None);
-        self.show(Screen::Home);
-        self.reload_home();
-    }
-
-    pub fn reload_home(&mut self) {
-        self.home.refilter();
-        let home = self.edges.connector.home().clone();
-        self.tasks.spawn_blocking(
-            move || library::list(&home),
-            |app, listings| {
-                app.home.take(listings);
-            },
-        );
-    }
-
-    pub(in crate::tui) fn act_on_home(&mut self, action: Action) {
-        let selected = self.home.selected().cloned();
-        match (action, selected) {
-            (Action::Filter, _) => self.home.searching = true,
-            (Action::Back, _) => {
-                (self.home.searching, self.home.search) = (false, Field::default());
-                self.home.refilter();
-            }
-            (Action::NewSession, _) => self.connect_for(|app, _| app.pick_table()),
-            (Action::StartDemo, _) => self.start_demo(),
-            (Action::OpenPath, _) => self.ask_for_session_path(),
-            (Action::Confirm, None) => {
-                if let Some(Entry::Start(start)) = self.home.entries.get(self.home.cursor.index) {
-                    self.act(STARTS[*start].0);
-                }
-            }
-            (Action::Confirm, Some(listing)) => {
-                self.home.searching = false;
-                self.open_session(listing.path);
-            }
-            (Action::NewLikeThis, Some(SessionSummary { content: Ok(content), .. })) => {
-                let models = content.histories.into_iter().map(|it| it.tracker).filter(|it| !it.paused).collect_vec();
-                self.connect_for(move |app, connection| app.start_like(connection, models.clone()));
-            }
-            (Action::Rename, Some(listing)) => self.ask_for_new_name(listing.path),
-            (Action::SaveCopy, Some(listing)) => self.ask_where_to_copy(listing.path),
-            (Action::Delete, Some(listing)) => self.confirm_deletion(listing.path),
-            _ => {}
-        }
-    }
 }

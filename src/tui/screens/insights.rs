@@ -6,13 +6,22 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::background::blocking;
+use crate::filter::Filter;
 use crate::insight::{self, Insights};
 use crate::model::{History, Kind, text};
+use crate::query::Tables;
 use crate::session::Session;
-use crate::tui::actions::{Action, Screen};
-use crate::tui::app::App;
-use crate::tui::errands::Work;
-use crate::tui::widgets::{Canvas, Cursor, Motion, cell, wrapped};
+use crate::tui::kit::{
+    self, Answer, Binding, Canvas, Context, Cursor, Job, Key, Motion, Outcome, Screen, Ui, bind, cell, wrapped,
+};
+use crate::workspace::Workspace;
+
+/// What the explorer is showing.
+pub struct Subject {
+    pub workspace: Workspace,
+    pub tables: Tables,
+    pub filter: Filter,
+}
 
 enum Entry {
     Gap,
@@ -20,41 +29,63 @@ enum Entry {
     Bar(insight::Line),
 }
 
-#[derive(Default)]
 pub struct InsightsView {
-    /// `None` for all fetches of all active tables.
-    fetch: Option<u32>,
     title: String,
     findings: Vec<String>,
     shares: Vec<u64>,
     entries: Vec<Entry>,
     cursor: Cursor,
+    filter: Filter,
+    answer: Answer<String>,
 }
 
-impl InsightsView {
-    fn new(insights: &Insights, title: String, fetch: Option<u32>) -> Self {
-        let section = |it: insight::Section| {
-            [Entry::Gap, Entry::Title(it.title)].into_iter().chain(it.lines.into_iter().map(Entry::Bar))
-        };
-        let entries = insights.sections().into_iter().flat_map(section).skip(1).collect();
-        let mut view = Self {
-            fetch,
+/// Returns the text of a filter, for the explorer to list its rows.
+pub async fn show(ui: &Ui, Subject { workspace, tables, filter }: Subject) -> Outcome<String> {
+    let histories = tables.histories().filter(|it| !it.tracker.paused).map(|it| History::clone(it)).collect_vec();
+    let title = format!("Insights · all fetches · {}", histories.iter().map(|it| it.tracker.label()).join(", "));
+    let path = workspace.file().path.clone();
+    let job = Job::new("Gathering insights");
+    let cancel = job.cancel.clone();
+    let insights =
+        ui.wait(job, blocking(move || Insights::gather(&Session::open(&path)?, &histories, None, &cancel))).await?;
+    let section = |it: insight::Section| {
+        [Entry::Gap, Entry::Title(it.title)].into_iter().chain(it.lines.into_iter().map(Entry::Bar))
+    };
+    let view = |answer| {
+        let mut view = InsightsView {
             title,
             findings: insights.findings(),
             shares: insights.unchanged_shares(),
-            entries,
+            entries: insights.sections().into_iter().flat_map(section).skip(1).collect(),
             cursor: Cursor::default(),
+            filter,
+            answer,
         };
         view.go(Motion::To(0));
         view
+    };
+    kit::ask(ui, view, async |filter| Ok(filter)).await
+}
+
+impl Screen for InsightsView {
+    type Action = ();
+    type Reply = ();
+
+    fn keys() -> Vec<Binding<()>> {
+        vec![bind(&[Key::ENTER], (), "list the changes", "List the changes of all fetches")]
+    }
+
+    fn act(&mut self, (): (), _: &Context<()>) {
+        self.answer.send(self.filter.text().to_owned());
     }
 
     /// Passes over titles and gaps.
-    pub fn go(&mut self, motion: Motion) {
+    fn go(&mut self, motion: Motion) {
         let before = self.cursor.index;
         self.cursor.go(motion, self.entries.len());
         let bars = || self.entries.iter().positions(|entry| matches!(entry, Entry::Bar(_)));
-        let (above, below) = (bars().rfind(|it| *it <= self.cursor.index), bars().find(|it| *it >= self.cursor.index));
+        let above = bars().rfind(|it| *it <= self.cursor.index);
+        let below = bars().find(|it| *it >= self.cursor.index);
         let landing = if self.cursor.index < before { above.or(below) } else { below.or(above) }.unwrap_or(0);
         // Scrolling to the line above first brings a section's title into view.
         self.cursor.index = landing.saturating_sub(1);
@@ -62,14 +93,7 @@ impl InsightsView {
         self.cursor.index = landing;
     }
 
-    fn selected(&self) -> Option<&insight::Line> {
-        match self.entries.get(self.cursor.index)? {
-            Entry::Bar(line) => Some(line),
-            _ => None,
-        }
-    }
-
-    pub fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) {
+    fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) {
         let theme = canvas.theme;
         let mut inside = canvas.panel(area, &self.title, true);
         let width = inside.width.saturating_sub(4);
@@ -89,7 +113,8 @@ impl InsightsView {
                 Line::styled(finding, if rank == 0 { Style::new().bold() } else { Style::new() }),
                 u16::MAX,
             );
-            (inside.y, inside.height) = (indented.y, indented.height);
+            inside.y = indented.y;
+            inside.height = indented.height;
         }
         if self.shares.len() > 1 {
             let latest = &self.shares[self.shares.len().saturating_sub(usize::from(width).saturating_sub(30))..];
@@ -114,47 +139,6 @@ impl InsightsView {
         });
         if self.entries.len() > usize::from(inside.height) {
             canvas.footnote(area, "↑↓ for more");
-        }
-    }
-}
-
-impl App {
-    pub(in crate::tui) fn open_insights(&mut self, fetch: Option<u32>) {
-        let Some(explorer) = &self.explorer else { return };
-        let current = &explorer.tab().history;
-        let counts = |history: &&History| {
-            history.tracker.id == current.tracker.id || (fetch.is_none() && !history.tracker.paused)
-        };
-        let histories = explorer.histories().filter(counts).cloned().collect_vec();
-        let tables = histories.iter().map(|history| history.tracker.label()).join(", ");
-        let title =
-            format!("Insights · {} · {tables}", fetch.map_or("all fetches".into(), |number| format!("fetch {number}")));
-        let path = explorer.file.path.clone();
-        let work = Work::holding("Gathering insights");
-        let cancel = work.cancel.clone();
-        let gather = blocking(move || Insights::gather(&Session::open(&path)?, &histories, fetch, &cancel));
-        self.ask(work, gather, move |app, insights| {
-            app.insights = InsightsView::new(&insights, title, fetch);
-            app.show(Screen::Insights);
-        });
-    }
-
-    pub(in crate::tui) fn act_on_insights(&mut self, action: Action) {
-        let Some(explorer) = &mut self.explorer else { return };
-        match action {
-            Action::Export => self.open_export_menu(),
-            Action::InsightsScope => {
-                let fetch = explorer.tab().fetch().map(|fetch| fetch.number).filter(|_| self.insights.fetch.is_none());
-                self.open_insights(fetch);
-            }
-            Action::Confirm => match self.insights.selected().and_then(|line| line.focus.clone()) {
-                Some(focus) => {
-                    explorer.focus_on(focus);
-                    self.leave_screen();
-                }
-                None => self.say("This line stands for no row in the change list."),
-            },
-            _ => {}
         }
     }
 }

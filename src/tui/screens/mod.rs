@@ -1,16 +1,37 @@
-//! The screens around the explorer. Each holds its state, its actions and its drawing.
+//! The screens, and the steps that several of them share. Each screen holds its state, its keys and its drawing.
 
+mod access;
+mod baselines;
 mod columns;
 mod connect;
-mod connect_form;
+mod demo;
+mod explorer;
+mod export;
 mod home;
 mod insights;
+mod journeys;
+mod list;
+mod paths;
 mod session_files;
 mod tables;
 
-pub use columns::ColumnPicker;
-pub use connect_form::Connect;
-pub use home::HomeList;
-pub use insights::InsightsView;
-pub use session_files::typed_path;
-pub use tables::TablePicker;
+pub use home::{Home, Start};
+
+use super::kit::{Binding, Screen};
+
+/// Each screen's keys, under its name in the manual.
+pub fn keys() -> Vec<(&'static str, Vec<Binding<()>>)> {
+    vec![
+        keys_of::<Home>("Home"),
+        keys_of::<connect::Connect>("Connect"),
+        keys_of::<tables::TablePicker>("Tables"),
+        keys_of::<columns::ColumnPicker>("Columns"),
+        keys_of::<explorer::Explorer>("Explorer"),
+        keys_of::<list::CountsView>("Counts"),
+        keys_of::<insights::InsightsView>("Insights"),
+    ]
+}
+
+fn keys_of<S: Screen>(name: &'static str) -> (&'static str, Vec<Binding<()>>) {
+    (name, S::keys().into_iter().map(|binding| binding.map(drop)).collect())
+}

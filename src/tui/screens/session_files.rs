@@ -1,103 +1,72 @@
-//! Opening, renaming, copying and deleting session files.
+//! Finding, renaming, copying and deleting session files.
 
 use std::path::PathBuf;
 
+use super::paths::typed_path;
 use crate::background::blocking;
-use crate::model::names;
 use crate::problem::Problem;
-use crate::session::{self, EXTENSION, Session, library};
-use crate::tui::app::App;
-use crate::tui::errands::Work;
-use crate::tui::explorer::Opened;
-use crate::tui::overlay::{Choice, Menu, Prompt};
-use crate::tui::widgets::Field;
+use crate::session::{self, EXTENSION, Session, SessionError, library};
+use crate::tui::kit::{Field, Menu, Outcome, Prompt, Ui};
 
-/// A typed path, made absolute so that messages say where a file really is. No shell expands `~` here.
-pub fn typed_path(typed: &str) -> Result<PathBuf, Problem> {
-    let path = names::pasted_path(typed).ok_or_else(|| Problem::new("No path was given.", "Type or paste one."))?;
-    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    Ok(in_home.or_else(|| std::path::absolute(&path).ok()).unwrap_or(path))
+pub async fn ask_for_path(ui: &Ui) -> Outcome<PathBuf> {
+    let prompt = Prompt::new("Open a session", "The path of a .dvdelta file:", Field::default());
+    ui.prompt(prompt, async |typed| {
+        let path = typed_path(&typed)?;
+        let find = move || if path.is_file() { Ok(path) } else { Err(SessionError::Missing(path)) };
+        ui.wait_blocking("Looking for the file", find).await
+    })
+    .await
 }
 
-impl App {
-    pub fn open_session(&mut self, path: PathBuf) {
-        let home = self.edges.connector.home().clone();
-        let open = blocking(move || Opened::read(&home, Session::open(&path)?));
-        self.begin(Work::holding("Opening the session"), open, |app, opened| match app.checked(opened) {
-            Some(opened) => app.show_session(opened, None),
-            None => app.reload_home(),
-        });
+pub async fn rename(ui: &Ui, path: PathBuf) -> Outcome {
+    let field = Field::suggesting(library::name_of(&path));
+    let prompt = Prompt::new("Rename", "The session's new name, which is also its file's:", field);
+    let name = ui.prompt(prompt, async |typed| Ok(typed)).await?;
+    if name.is_empty() {
+        return Ok(());
     }
+    let home = ui.home();
+    change_files(ui, "Renaming", move || library::rename(&home, &path, &name).map(|_| "Renamed.".into())).await
+}
 
-    pub(super) fn ask_for_session_path(&mut self) {
-        self.open(Prompt::new("Open a session", "The path of a .dvdelta file:", Field::default(), |app, typed| {
-            let path = typed_path(typed)?;
-            if !path.is_file() {
-                return Err(session::SessionError::Missing(path).into());
-            }
-            app.open_session(path);
-            Ok(())
-        }));
-    }
+pub async fn save_copy(ui: &Ui, path: PathBuf) -> Outcome {
+    let name = format!("{} copy.{EXTENSION}", library::name_of(&path));
+    let intro = "The copy holds every finished fetch, with the customer's data, and no credential. Save it as:";
+    let prompt = Prompt::new("Save a copy", intro, Field::suggesting(&name));
+    let check = async |typed: String| {
+        let name = name.clone();
+        ui.wait_blocking("Looking at the folder", move || vacant_target(&typed, &name)).await
+    };
+    let target = ui.prompt(prompt, check).await?;
+    let copy =
+        move || Session::open(&path)?.save_copy(&target).map(|()| format!("Saved a copy as {}.", target.display()));
+    change_files(ui, "Saving a copy", copy).await
+}
 
-    pub(super) fn ask_for_new_name(&mut self, path: PathBuf) {
-        let field = Field::suggesting(library::name_of(&path));
-        self.open(Prompt::new(
-            "Rename",
-            "The session's new name, which is also its file's:",
-            field,
-            move |app, typed| {
-                let (home, path, name) = (app.edges.connector.home().clone(), path.clone(), typed.to_owned());
-                if !name.is_empty() {
-                    app.change_files("Renaming", move || {
-                        library::rename(&home, &path, &name).map(|_| "Renamed.".into())
-                    });
-                }
-                Ok(())
-            },
-        ));
+fn vacant_target(typed: &str, name: &str) -> Result<PathBuf, Problem> {
+    let mut target = typed_path(typed)?;
+    if target.is_dir() {
+        target.push(name);
+    } else if target.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case(EXTENSION)) {
+        target.add_extension(EXTENSION);
     }
+    if Session::is_vacant(&target) { Ok(target) } else { Err(SessionError::Exists(target).into()) }
+}
 
-    pub(in crate::tui) fn ask_where_to_copy(&mut self, path: PathBuf) {
-        let name = format!("{} copy.{EXTENSION}", library::name_of(&path));
-        let intro = "The copy holds every finished fetch, with the customer's data, and no credential. Save it as:";
-        self.open(Prompt::new("Save a copy", intro, Field::suggesting(name.clone()), move |app, typed| {
-            let mut target = typed_path(typed)?;
-            if target.is_dir() {
-                target.push(&name);
-            } else if target.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case(EXTENSION)) {
-                target.add_extension(EXTENSION);
-            }
-            if !Session::is_vacant(&target) {
-                return Err(session::SessionError::Exists(target).into());
-            }
-            let path = path.clone();
-            app.change_files("Saving a copy", move || {
-                Session::open(&path)?.save_copy(&target).map(|()| format!("Saved a copy as {}.", target.display()))
-            });
-            Ok(())
-        }));
-    }
+pub async fn delete(ui: &Ui, path: PathBuf) -> Outcome {
+    let intro = format!("This deletes {} with all its history, for good.", path.display());
+    ui.choose(Menu::confirming("Delete this session?", intro, "Keep it", "Delete it")).await?;
+    change_files(ui, "Deleting", move || library::delete(&path).map(|()| "Deleted.".into())).await
+}
 
-    pub(super) fn confirm_deletion(&mut self, path: PathBuf) {
-        let intro = format!("This deletes {} with all its history, for good.", path.display());
-        let delete = Choice::new("Delete it", move |app| {
-            let path = path.clone();
-            app.change_files("Deleting", move || library::delete(&path).map(|()| "Deleted.".into()));
-        });
-        self.open(Menu::confirming("Delete this session?", intro, "Keep it", delete));
-    }
-
-    /// Not as [`Work`], so that a copy can be made during a fetch. `change` returns what to tell the user.
-    fn change_files(&mut self, doing: &str, change: impl FnOnce() -> session::Result<String> + Send + 'static) {
-        self.say(format!("{doing}…"));
-        self.saves_running += 1;
-        self.tasks.spawn_blocking(change, |app, outcome| {
-            app.saves_running -= 1;
-            app.toast = app.checked(outcome);
-            if app.explorer.is_none() {
-                app.reload_home();
-            }
-        });
-    }
+/// The screen stays usable meanwhile. `change` returns what to tell the user.
+async fn change_files(
+    ui: &Ui,
+    doing: &str,
+    change: impl FnOnce() -> session::Result<String> + Send + 'static,
+) -> Outcome {
+    ui.toast(format!("{doing}…"));
+    let outcome = ui.write(blocking(change)).await;
+    ui.toast(outcome.as_deref().unwrap_or_default());
+    Ok(outcome.map(drop)?)
 }

@@ -23,17 +23,48 @@ async fn five_keys_lead_to_an_unchanged_row_even_when_typed_ahead() {
 }
 
 #[tokio::test]
-async fn every_experiment_runs_and_can_be_fetched() {
-    for experiment in Experiment::ALL.iter().filter(|it| **it != Experiment::Throttle) {
+async fn every_experiment_shows_what_it_says() {
+    use Experiment::*;
+    let expected = [
+        (BusyMorning, "+1 created ~1 updated -1 deleted =2 unchanged"),
+        (Edit, "Fetch 1: 1 updated."),
+        (Create, "Fetch 1: 1 created."),
+        (Delete, "last seen in the baseline"),
+        (CreateThenDelete, "never seen"),
+        (SaveUnchanged, "Fetch 1: 1 unchanged."),
+        (EditUnselected, "Fetch 1: 1 unchanged."),
+        (RenameGroup, "possible cascade"),
+        (EditAddress, "Fetch 1: 1 unchanged."),
+        (BulkUpdate, "Fetch 1: 6 updated."),
+        (ExpireLink, "Enter resync now"),
+        (RenameTerms, "likely cascade"),
+        (TouchTable, "Fetch 1: 6 unchanged."),
+        (OneAction, "~3 updated"),
+        (QualifyLead, "+5 created"),
+        (KeepsReturning, "Fetch 1: 1 unchanged."),
+        (BackdatedImport, "Account: 1 updated."),
+        (FormulaDrift, "No changes in 2 tables."),
+        (SilentRemoval, "Fetch 1: no changes."),
+        (LateCommit, "Fetch 1: no changes."),
+        (DeleteColumn, "no longer exists"),
+        (AuditedEdit, "Account: 1 updated."),
+    ];
+    for (experiment, text) in expected {
         let home = tempfile::tempdir().unwrap();
         let mut ui = Driver::demo(home.path()).await;
         ui.press("Enter Enter").await.choose("e", experiment.title()).await.sees("Next: press F5");
-        let screen = ui.press("F5").await.screen();
-        assert!(
-            screen.contains("Fetch 1") || screen.contains("and resync") || screen.contains("resync now"),
-            "{screen}"
-        );
+        ui.press("F5").await.sees(text);
     }
+}
+
+#[tokio::test]
+async fn several_tables_are_ticked_and_taken_at_once() {
+    let home = tempfile::tempdir().unwrap();
+    let mut ui = Driver::demo(home.path()).await;
+    ui.write("account").await.press("Tab").await.write("contact").await.press("Tab").await;
+    ui.write("bike").await.press("Tab").await.sees("3 tables ticked");
+    ui.press("Enter").await.sees("Change tracking is off for Bike").press("Enter").await;
+    ui.sees("All tables").sees("Account · Baseline").sees("Contact").click("Bike").await.sees("compares whole reads");
 }
 
 #[tokio::test]
@@ -47,11 +78,11 @@ async fn a_pasted_select_and_one_key_explain_an_unchanged_row() {
 }
 
 #[tokio::test]
-async fn kinds_and_text_narrow_the_list_and_esc_widens_it() {
+async fn text_narrows_the_list_by_anything_that_it_shows() {
     let rig = after_a_busy_morning().await;
     let mut ui = Driver::on(&rig).await;
-    ui.press("4").await.sees_no("Ines Duarte").sees("2 hidden").press("Esc").await.sees("Ines Duarte");
-    ui.press("/").await.write("test CUST").await.sees("- deleted Test customer").sees("4 hidden");
+    ui.press("/").await.write("Credit limit").await.sees("1 of 1 row").sees("Tomas Berg").press("Esc").await;
+    ui.press("/").await.write("test CUST").await.sees("- deleted Test customer").sees("1 of 1 row");
     ui.press("Esc s")
         .await
         .sees("Snapshot after fetch 1")
@@ -59,7 +90,7 @@ async fn kinds_and_text_narrow_the_list_and_esc_widens_it() {
         .await
         .sees("1 of 1 row")
         .sees("Zoë Müller");
-    ui.write("zzz").await.sees("Every row is hidden");
+    ui.write("zzz").await.sees("No row matches");
 }
 
 #[tokio::test]
@@ -92,17 +123,17 @@ async fn null_empty_whitespace_and_escapes_are_told_apart() {
 async fn the_mouse_selects_scrolls_and_acts() {
     let rig = after_a_busy_morning().await;
     let mut ui = Driver::on(&rig).await;
-    ui.click("Tomas Berg").await.sees("▸ ~ updated");
-    ui.point(MouseEventKind::ScrollDown, "Tomas Berg").await.sees("▸ = unchanged Ines");
-    ui.click("2 unchanged").await.sees("2 hidden");
-    ui.click("baseline, 6 rows").await.sees("Baseline ·");
+    ui.click("Tomas Berg").await.sees("2 of 5 rows");
+    ui.point(MouseEventKind::ScrollDown, "Tomas Berg").await.sees("3 of 5 rows");
+    ui.click("baseline").await.sees("Baseline ·");
     ui.click("? help").await.sees("Returned, but no compared column differs");
 }
 
 #[tokio::test]
 async fn values_ids_rows_and_links_can_be_copied_and_never_the_credential() {
     let rig = after_a_busy_morning().await;
-    let (id, history) = (rig.service.id_of(CUSTOMERS, "Tomas Berg"), rig.history(CUSTOMERS));
+    let id = rig.service.id_of(CUSTOMERS, "Tomas Berg");
+    let history = rig.history(CUSTOMERS);
     let mut ui = Driver::on(&rig).await;
     ui.press("Down Tab Down").await;
     let link = history.delta_link().unwrap();
@@ -122,13 +153,14 @@ async fn values_ids_rows_and_links_can_be_copied_and_never_the_credential() {
 #[tokio::test]
 async fn the_screen_stays_usable_during_a_fetch_and_esc_cancels_it() {
     let rig = after_a_busy_morning().await;
-    let (before, gate) = (rig.history(CUSTOMERS), Gate::new());
+    let before = rig.history(CUSTOMERS);
+    let gate = Gate::new();
     rig.service.run(Experiment::Edit, Some(CUSTOMERS));
     rig.service.inject(Fault::new(FaultKind::Stall(gate.clone())));
     let mut ui = Driver::on(&rig).await;
     ui.hit("F5").wait_for("(Esc cancels)").await;
     gate.reached().await;
-    ui.hit("Down").wait_for("▸ ~ updated").await.hit("i").wait_for("Changes by kind").await;
+    ui.hit("Down").wait_for("2 of 5 rows").await.hit("i").wait_for("Changes by kind").await;
     ui.hit("Esc Esc").settle().await.sees("Cancelled");
     assert_eq!(rig.history(CUSTOMERS), before);
     ui.press("F5").await.sees("Fetch 2: 1 updated");
@@ -150,7 +182,8 @@ async fn a_cancelled_baseline_goes_on_by_fetching_or_from_the_column_picker() {
 }
 
 async fn cancel_a_baseline_and_press(keys: &str) {
-    let (rig, gate) = (Rig::new(), Gate::new());
+    let rig = Rig::new();
+    let gate = Gate::new();
     rig.baseline("contact", &["fax"]).await;
     rig.service.inject(Fault::new(FaultKind::Stall(gate.clone())));
     let mut ui = Driver::on(&rig).await;
@@ -172,7 +205,8 @@ async fn a_saved_demo_reopens_for_browsing_and_offers_a_new_one() {
 
 #[tokio::test]
 async fn the_table_picker_opens_from_its_cache_and_refreshes_behind() {
-    let (rig, gate) = (Rig::new(), Gate::new());
+    let rig = Rig::new();
+    let gate = Gate::new();
     rig.baseline("contact", &["fax"]).await;
     let mut ui = Driver::on(&rig).await;
     ui.press("a").await.sees("17 / 17").press("Esc").await;
@@ -187,6 +221,6 @@ async fn the_table_picker_opens_from_its_cache_and_refreshes_behind() {
 async fn a_demo_goes_on_after_a_visit_to_home_and_all_but_one_column_can_be_compared() {
     let home = tempfile::tempdir().unwrap();
     let mut ui = Driver::demo(home.path()).await;
-    ui.press("Enter Space Space Enter").await.sees("▸ Company");
-    ui.press("Esc d Esc End Enter e Enter F5").await.sees("2 unchanged").sees("· Dana Ruiz");
+    ui.press("Enter Space Space Enter").await.sees("Baseline");
+    ui.press("H d Esc End Enter e Enter F5").await.sees("2 unchanged").sees("· Dana Ruiz");
 }

@@ -43,7 +43,9 @@ impl Tenant {
 
     /// A new run of dvdelta, whose user finishes each sign-in in the browser.
     async fn run(&self, start: Start) -> Driver {
-        let (keys, runtime, discovery) = (self.keys.clone(), tokio::runtime::Handle::current(), self.entra.origin());
+        let keys = self.keys.clone();
+        let runtime = tokio::runtime::Handle::current();
+        let discovery = self.entra.origin();
         let connector = Connector::new(self.home()).equipped(move |authenticator| {
             let runtime = runtime.clone();
             authenticator.with_key_store(keys.clone()).with_discovery_url(&discovery).with_browser(move |url| {
@@ -75,7 +77,7 @@ async fn a_pasted_link_leads_through_the_browser_to_a_session_that_resumes_silen
     service.run(Experiment::BusyMorning, Some("account"));
     let mut ui = tenant.run(Start::Home).await;
     ui.press("End Enter").await.sees("offline").press("F5").await.sees("2 unchanged").sees("· Dana Ruiz");
-    ui.press("Esc n").await.sees("Saved profiles").press("Enter").await.sees("Pick a table");
+    ui.press("H n").await.sees("Saved profiles").press("Enter").await.sees("Pick a table");
     assert_eq!(tenant.browser_visits(), 1);
     ui.press("Esc F8").await.sees("Signed out").press("Enter").await.sees("Pick a table");
     assert_eq!(tenant.browser_visits(), 2);
@@ -142,14 +144,15 @@ async fn discovery_offers_a_list_and_an_fno_address_is_explained() {
 
 #[tokio::test]
 async fn a_new_session_like_this_works_in_another_environment_that_lacks_a_column() {
-    let (tenant, other) = (Tenant::start().await, Service::start().await.unwrap());
+    let tenant = Tenant::start().await;
+    let other = Service::start().await.unwrap();
     tenant.adopt(&other);
     other.drop_column("account", "fax");
     tenant.rig.baseline("account", &["fax", "telephone1"]).await;
     tenant.rig.baseline("contact", &["jobtitle"]).await;
     let mut ui = tenant.run(Start::Session(tenant.rig.path.clone())).await;
-    ui.press("Esc End l").await.paste(other.url()).await.press("Enter").await;
-    ui.sees("[Account] Contact").sees("This environment lacks account.fax").sees("▸ Main Phone");
+    ui.press("H End l").await.paste(other.url()).await.press("Enter").await;
+    ui.sees("Account · Baseline").sees("Contact").sees("This environment lacks account.fax").sees("Main Phone");
 }
 
 #[tokio::test]
@@ -197,4 +200,29 @@ async fn a_watch_goes_on_after_a_sign_in() {
     tenant.rig.service.rotate_token();
     tenant.rig.service.run(Experiment::Create, Some("account"));
     ui.press("w Enter").await.sees("Sign-in needed").press("Enter Enter").await.sees("Watching").sees("1 created");
+}
+
+#[tokio::test]
+async fn a_secret_is_saved_only_with_the_tick() {
+    for (keys, is_saved) in [("Enter", false), ("Down Down Down Down Space Enter", true)] {
+        let tenant = Tenant::start().await;
+        tenant.rig.baseline("account", &["fax"]).await;
+        let string = format!(
+            "AuthType=ClientSecret;Url={};ClientId={APP};ClientSecret={CLIENT_SECRET}",
+            tenant.rig.service.url()
+        );
+        let mut ui = tenant.run(Start::Home).await;
+        ui.press("n").await.paste(&string).await.sees("[ ] Save the secret").press(keys).await.sees("Pick a table");
+        let mut later = tenant.run(Start::Session(tenant.rig.path.clone())).await;
+        later.press("F5").await.sees(if is_saved { "Fetch 1: no changes" } else { "Sign-in needed" });
+    }
+}
+
+#[tokio::test]
+async fn a_sign_in_takes_up_the_fetch_that_needed_it_and_not_a_later_question() {
+    let tenant = Tenant::start().await;
+    tenant.rig.baseline("account", &["fax"]).await;
+    let mut ui = tenant.run(Start::Session(tenant.rig.path.clone())).await;
+    ui.press("p").await.sees("Sign-in needed").press("Esc F5 Enter Enter").await.sees("Fetch 1: no changes");
+    assert!(tenant.rig.service.requests().iter().all(|request| !format!("{request:?}").contains("$count")));
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use dvdelta::dataverse::Connector;
 use dvdelta::home::Home;
-use dvdelta::tui::{Clipboard, Edges, Start, Theme, Ui};
+use dvdelta::tui::{Clipboard, EventLoop, Platform, Start, Theme, event_loop};
 use itertools::Itertools;
 use jiff::tz::{Offset, TimeZone};
 use ratatui::Terminal;
@@ -20,22 +20,23 @@ use crate::sign_in::rig::Keys;
 use crate::support::Rig;
 
 /// Only there so that a test fails instead of hanging.
-const DEADLINE: Duration = Duration::from_secs(120);
+const DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
 pub struct Copied(pub Rc<RefCell<String>>);
 
 impl Clipboard for Copied {
-    fn copy(&mut self, text: &str) -> bool {
+    fn copy(&self, text: &str) -> bool {
         self.0.replace(text.to_owned());
         true
     }
 }
 
 pub struct Driver {
-    ui: Ui<TestBackend>,
+    ui: EventLoop<TestBackend>,
     pub copied: Copied,
     pub opened: Arc<Mutex<Vec<String>>>,
+    pub rings: Rc<std::cell::Cell<u32>>,
     pub running: bool,
 }
 
@@ -47,11 +48,14 @@ pub fn connector(home: &Path) -> Connector {
 
 impl Driver {
     pub async fn start(connector: Connector, start: Start, theme: Theme, (width, height): (u16, u16)) -> Self {
-        let (copied, opened) = (Copied::default(), Arc::new(Mutex::new(Vec::new())));
+        let copied = Copied::default();
+        let opened = Arc::new(Mutex::new(Vec::new()));
         let browser = Arc::clone(&opened);
         // Noon, so that no test runs into the next day.
         let hour = TimeZone::UTC.to_datetime(jiff::Timestamp::now()).hour();
-        let edges = Edges {
+        let rings = Rc::new(std::cell::Cell::new(0));
+        let bell = Rc::clone(&rings);
+        let platform = Platform {
             connector,
             theme,
             clipboard: Box::new(copied.clone()),
@@ -60,10 +64,12 @@ impl Driver {
                 true
             }),
             capture_mouse: Box::new(|_| {}),
+            ring_bell: Box::new(move || bell.update(|rings| rings + 1)),
+            in_vs_code: false,
             zone: Offset::from_hours(12 - hour).unwrap().to_time_zone(),
         };
-        let ui = Ui::new(Terminal::new(TestBackend::new(width, height)).unwrap(), edges, start);
-        let mut driver = Self { ui, copied, opened, running: true };
+        let ui = event_loop(Terminal::new(TestBackend::new(width, height)).unwrap(), platform, start);
+        let mut driver = Self { ui, copied, opened, rings, running: true };
         driver.settle().await;
         driver
     }
@@ -141,7 +147,7 @@ impl Driver {
     }
 
     pub async fn point(&mut self, kind: MouseEventKind, text: &str) -> &mut Self {
-        let (column, row) = self.find(text);
+        let (column, row) = self.places(text)[0];
         self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }));
         self.settle().await
     }
@@ -171,18 +177,26 @@ impl Driver {
         rows.map(|row| row.iter().map(Cell::symbol).collect::<String>().trim_end().to_owned()).join("\n")
     }
 
+    /// Never empty.
     #[track_caller]
-    fn find(&self, text: &str) -> (u16, u16) {
+    fn places(&self, text: &str) -> Vec<(u16, u16)> {
         let screen = self.screen();
-        let place =
-            (0..).zip(screen.lines()).find_map(|(y, line)| Some((line[..line.find(text)?].chars().count() as u16, y)));
-        place.unwrap_or_else(|| panic!("{text:?} is not on screen:\n{screen}"))
+        let place = |(y, line): (u16, &str)| Some((line[..line.find(text)?].chars().count() as u16, y));
+        let places = (0..).zip(screen.lines()).filter_map(place).collect_vec();
+        assert!(!places.is_empty(), "{text:?} is not on screen:\n{screen}");
+        places
     }
 
     /// The cell in which `text` begins.
     #[track_caller]
     pub fn cell(&self, text: &str) -> &Cell {
-        &self.buffer()[self.find(text)]
+        &self.buffer()[self.places(text)[0]]
+    }
+
+    /// As [`Driver::cell`], in the lowest line that has `text`.
+    #[track_caller]
+    pub fn last_cell(&self, text: &str) -> &Cell {
+        &self.buffer()[*self.places(text).last().unwrap()]
     }
 
     /// Ignores how much space lies between the words.

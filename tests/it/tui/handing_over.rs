@@ -19,8 +19,8 @@ async fn a_session_is_copied_while_open_then_found_renamed_and_deleted() {
     assert_eq!(Session::open(&copy).unwrap().histories().unwrap(), [rig.history(CUSTOMERS)]);
     ui.press("^s").await.paste(copy.to_str().unwrap()).await.press("Enter").await.sees("already exists");
 
-    ui.press("Esc Esc o").await.paste(&format!("\"{}\"", copy.display())).await.press("Enter").await.sees("Fetch 1");
-    ui.press("Esc /").await.write("zoë").await.sees("▸ für Zoë").press("F2").await.write("Gold/case").await;
+    ui.press("Esc H o").await.paste(&format!("\"{}\"", copy.display())).await.press("Enter").await.sees("no changes");
+    ui.press("H /").await.write("zoë").await.sees("▸ für Zoë").press("F2").await.write("Gold/case").await;
     ui.press("Enter Esc /").await.write("gold").await.sees("▸ Gold-case");
     let renamed = copy.with_file_name("Gold-case.dvdelta");
     ui.choose("^p", "Delete the session").await.press("Enter").await;
@@ -44,6 +44,7 @@ async fn an_export_holds_what_the_list_shows_and_replaces_a_file_only_when_told(
         let written = fs::read_to_string(&out).unwrap();
         assert!(written.contains(expected) && written.lines().count() == 1, "{written}");
     }
+    ui.press("Esc").await;
     let report = rig.folder.path().join("report");
     ui.choose("x", "without the data").await.paste(report.to_str().unwrap()).await.press("Enter").await.sees("Wrote");
     let report = fs::read_to_string(report.with_extension("html")).unwrap();
@@ -56,7 +57,8 @@ async fn a_read_only_session_can_be_browsed_and_rejudged() {
     rig.baseline(CUSTOMERS, &["Phone"]).await;
     rig.service.run(Experiment::BusyMorning, None);
     rig.fetch(CUSTOMERS).await;
-    let (bytes, writable) = (fs::read(&rig.path).unwrap(), fs::metadata(&rig.path).unwrap().permissions());
+    let bytes = fs::read(&rig.path).unwrap();
+    let writable = fs::metadata(&rig.path).unwrap().permissions();
     let mut read_only = writable.clone();
     read_only.set_readonly(true);
     fs::set_permissions(&rig.path, read_only).unwrap();

@@ -5,7 +5,9 @@ mod connecting;
 mod driver;
 mod handing_over;
 mod investigating;
+mod ordering;
 mod random;
 mod screens;
 #[cfg(unix)]
 mod terminal;
+mod timeline;

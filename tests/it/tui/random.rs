@@ -9,13 +9,14 @@ use super::driver::{Driver, key};
 
 /// Enter is there often enough to get through prompts and menus. Quitting and discovery are left out.
 const KEYS: &str = "Enter Enter Enter Enter Enter Enter Esc Esc Tab BackTab Space Up Down Down Down Left Right Home End \
-    PgUp PgDn Del Backspace F1 F2 F4 F5 F5 ^a ^l ^t ^u ^f e e e i c s l d n y p t u o R C P a w 1 2 3 4 5 , . / ? 東 é";
-const PASTES: [&str; 7] = [
+    PgUp PgDn Del Backspace F1 F2 F4 F5 F5 ^a ^l ^t ^u ^f e e e i c s l d n y p t u o R C P a w 1 + - f f v S N [ ] h b M = , . / ? 東 é";
+const PASTES: [&str; 8] = [
     "",
     "name,fax",
     "\u{1b}[2J\u{202e}\t\r\n",
     "東京 👩\u{200d}💻 e\u{301} مرحبا",
     "0 1",
+    "kind = updated and (fax ~",
     "1s",
     "5!01/02/2027 10:00:00",
 ];
@@ -28,7 +29,8 @@ async fn random_input_never_panics() {
     let keys: Vec<&str> = KEYS.split_whitespace().collect();
     let mut in_explorer = 0;
     for seed in 0..rounds {
-        let (home, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(seed));
+        let home = tempfile::tempdir().unwrap();
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut ui = Driver::demo(home.path()).await;
         ui.press(&"Down ".repeat(seed as usize % 9)).await.press("Enter Enter e Enter F5").await;
         // Broken settings keep Connect from opening, so that random text is never taken for a host.
@@ -44,7 +46,8 @@ async fn random_input_never_panics() {
                 2 | 3 => {
                     let kinds =
                         [MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown, MouseEventKind::ScrollUp];
-                    let (column, row) = (random.u16(..140), random.u16(..ui.buffer().area.height.max(2) - 1));
+                    let column = random.u16(..140);
+                    let row = random.u16(..ui.buffer().area.height.max(2) - 1);
                     Event::Mouse(MouseEvent {
                         kind: kinds[random.usize(..3)],
                         column,

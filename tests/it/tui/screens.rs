@@ -1,12 +1,13 @@
 //! What each screen of the main journey looks like.
 
 use dvdelta::tui::{Start, Theme};
+use itertools::Itertools;
 use ratatui::style::{Color, Modifier};
 
 use super::driver::{Driver, connector};
 
 /// Each step's name, and the keys that lead to it.
-const JOURNEY: [(&str, &str); 11] = [
+const JOURNEY: [(&str, &str); 13] = [
     ("tables", ""),
     ("columns", "Enter"),
     ("baseline", "Enter"),
@@ -14,10 +15,12 @@ const JOURNEY: [(&str, &str); 11] = [
     ("updated", "Enter F5 Down"),
     ("history", "Enter"),
     ("unchanged", "Esc Down"),
-    ("insights", "i"),
+    ("filter", "/ k i n d Space = Space"),
+    ("counts", "Esc f Enter Enter"),
+    ("insights", "Esc i"),
     ("help", "Esc ?"),
     ("export", "Esc x"),
-    ("connect", "Esc Esc n"),
+    ("connect", "Esc H n"),
 ];
 
 #[tokio::test]
@@ -43,16 +46,15 @@ async fn each_kind_has_its_own_colour_and_no_color_has_none() {
         let home = tempfile::tempdir().unwrap();
         let mut ui = Driver::start(connector(home.path()), Start::Demo, theme, (120, 30)).await;
         ui.press("Enter Enter e Enter F5 Down Tab").await;
-        let mut colours = ["+ created", "~ updated", "- deleted", "= unchanged"].map(|kind| ui.cell(kind).fg).to_vec();
-        colours.dedup();
+        let colours = ["+ created", "~ updated", "- deleted", "= unchanged"].map(|kind| ui.cell(kind).fg);
         if theme == Theme::Plain {
             assert!(ui.buffer().content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
         } else {
-            assert_eq!(colours.len(), 4, "{theme:?}");
+            assert!(colours.iter().all_unique(), "{theme:?}");
         }
         // Only the word that differs is underlined, and the selection does not rely on colour.
-        assert!(ui.cell("0142").modifier.contains(Modifier::UNDERLINED));
-        assert!(!ui.cell("555-0142").modifier.contains(Modifier::UNDERLINED));
+        assert!(ui.last_cell("0142").modifier.contains(Modifier::UNDERLINED));
+        assert!(!ui.last_cell("555-0142").modifier.contains(Modifier::UNDERLINED));
         assert!(ui.cell("▸ Credit limit").modifier.contains(Modifier::REVERSED));
     }
 }

@@ -1,0 +1,89 @@
+//! The demo's menu of experiments.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::current::{Current, Reply};
+use super::trackers;
+use crate::demo::Experiment;
+use crate::model::{Mode, names};
+use crate::problem::Problem;
+use crate::tui::kit::{Choice, Context, Menu, Outcome, Stop, Ui};
+use crate::tui::screens::access::Access;
+use crate::tui::screens::baselines;
+use crate::tui::screens::demo::Demo;
+use crate::tui::screens::tables::Opening;
+use crate::workspace::Workspace;
+
+enum Chosen {
+    /// With the tables that must be tracked before it can show anything.
+    Experiment(Experiment, Vec<&'static str>),
+    Messages,
+    Token,
+}
+
+pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
+    let active = current.session.tables.histories().filter(|history| !history.tracker.paused).collect_vec();
+    let table = current.table().or(active.first().copied()).map(|it| it.tracker.layout.table.logical_name.clone());
+    let choice = |experiment: &Experiment| {
+        let suits = table.as_ref().is_some_and(|table| experiment.suits(table));
+        let needed = if suits && experiment.tables().len() <= 1 { &[] } else { experiment.tables() };
+        let is_tracked = |table: &str| active.iter().any(|it| it.tracker.layout.table.logical_name == table);
+        let missing = needed.iter().copied().filter(|table| !is_tracked(table)).collect_vec();
+        let adds =
+            if missing.is_empty() { String::new() } else { format!(" It adds {} first.", missing.join(" and ")) };
+        let note = format!("{} Expect: {}{adds}", experiment.does(), experiment.expect());
+        Choice::new(experiment.title(), Chosen::Experiment(*experiment, missing)).noting(note)
+    };
+    let messages = Choice::new("Import the environment's Service Bus messages", Chosen::Messages).noting(
+        "Attaches a message for each write so far to its row. F&O tables send none. Expect: row history shows who \
+         wrote which columns.",
+    );
+    let token = Choice::new("Start from an integration's token", Chosen::Token).noting(
+        "Tracks a table from a token that was issued before the demo began. Expect: the next fetch lists what that \
+         integration would receive.",
+    );
+    let choices = Experiment::ALL.iter().map(choice).chain([messages, token]);
+    let menu = Menu::new("Experiments", "Each one changes the simulated environment, as a user of it would.", choices);
+    let access = current.session.access.clone();
+    let workspace = current.session.workspace.clone();
+    cx.spawn(async move |ui| match ui.choose(menu).await? {
+        Chosen::Experiment(experiment, missing) => {
+            let added = if missing.is_empty() { Vec::new() } else { track(ui, &access, &workspace, &missing).await? };
+            let did = demo.service.run(experiment, table.as_deref());
+            let what_to_expect = format!("{did} Expect: {} Next: press F5.", experiment.expect());
+            Ok(Reply::Experimented { added, what_to_expect, note: experiment.title().to_owned() })
+        }
+        Chosen::Messages => trackers::import(ui, &workspace, save_messages(ui, &demo).await?).await,
+        Chosen::Token => {
+            trackers::add_tables(ui, &access, &workspace, Opening { asks_for_token: true, ..Opening::default() }).await
+        }
+    });
+}
+
+async fn track(
+    ui: &Ui,
+    access: &Access,
+    workspace: &Workspace,
+    wanted: &[&str],
+) -> Outcome<Vec<crate::model::TrackerId>> {
+    let all = baselines::all_tables(ui, access).await?;
+    let tables: Vec<_> = wanted.iter().map(|name| names::find(&all, name).cloned()).try_collect()?;
+    let plans = baselines::plan_all_columns(ui, access, &tables, Mode::Compare).await?;
+    let started = baselines::take(ui, access, workspace, plans, None).await?;
+    if started.are_all_finished { Ok(started.trackers) } else { Err(Stop::Dismissed) }
+}
+
+async fn save_messages(ui: &Ui, demo: &Demo) -> Outcome<std::path::PathBuf> {
+    let messages = demo.service.messages();
+    let folder = ui.home().cache;
+    let save = move || {
+        let path = folder.join("demo-messages.jsonl");
+        let saved = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, messages));
+        saved
+            .map(|()| path)
+            .map_err(|error| Problem::new(format!("Cannot save the messages: {error}."), "Free some space."))
+    };
+    ui.wait_blocking("Saving the messages", save).await
+}

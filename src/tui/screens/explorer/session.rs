@@ -1,0 +1,139 @@
+//! The open session as the explorer knows it: the file's histories, under the user's edits that are still on their way.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use itertools::Itertools;
+
+use crate::model::{ColumnSet, History, Tracker, TrackerId};
+use crate::query::Tables;
+use crate::session::Session;
+use crate::tui::kit::{Latest, Ui};
+use crate::tui::screens::access::Access;
+use crate::workspace::{Command, Edit, Workspace};
+
+pub struct OpenSession {
+    pub workspace: Workspace,
+    pub access: Access,
+    /// For reading the rows on screen. Longer reads open their own.
+    pub reader: Arc<Mutex<Session>>,
+    pub tables: Tables,
+    /// Changes whenever `tables` does.
+    pub revision: u64,
+    /// Changes only when some row or verdict does, which an empty fetch leaves alone.
+    pub rows_revision: u64,
+    edits: Edits,
+    times_outdated: u64,
+    load: Latest<u64, Vec<History>>,
+}
+
+/// They outrank the file until it is known to hold them. A read-only file never does.
+#[derive(Clone, Default)]
+struct Edits(HashMap<TrackerId, (ColumnSet, bool)>);
+
+impl Edits {
+    fn applied_to(&self, mut tracker: Tracker) -> Tracker {
+        if let Some((compared, paused)) = self.0.get(&tracker.id) {
+            tracker.compared = compared.clone();
+            tracker.paused = *paused;
+        }
+        tracker
+    }
+}
+
+impl OpenSession {
+    pub fn new(workspace: Workspace, access: Access, reader: Session, tables: Tables) -> Self {
+        Self {
+            workspace,
+            access,
+            reader: Arc::new(Mutex::new(reader)),
+            tables,
+            revision: 0,
+            rows_revision: 0,
+            edits: Edits::default(),
+            times_outdated: 0,
+            load: Latest::urgent(),
+        }
+    }
+
+    pub fn has_several_tables(&self) -> bool {
+        self.tables.histories().nth(1).is_some()
+    }
+
+    pub fn is_ended_demo(&self) -> bool {
+        self.workspace.file().demo && self.access.demo.is_none()
+    }
+
+    /// Why nothing can be saved.
+    pub fn cannot_write(&self) -> Option<&'static str> {
+        self.workspace.file().read_only.then_some("the file is read-only, and Ctrl+S saves a copy")
+    }
+
+    pub fn cannot_ask(&self) -> Option<&'static str> {
+        self.is_ended_demo().then_some("this demo has ended, and e starts a new one")
+    }
+
+    pub fn cannot_fetch(&self) -> Option<&'static str> {
+        self.cannot_ask().or(self.cannot_write())
+    }
+
+    pub fn reload(&mut self) {
+        if self.workspace.is_idle() && !self.workspace.file().read_only {
+            self.edits.0.clear();
+        }
+        self.times_outdated += 1;
+    }
+
+    /// For after an import, since messages explain unchanged rows.
+    pub fn forget_reasons(&mut self) {
+        self.tables = Tables::new(self.tables.histories().cloned()).in_zone(self.tables.zone().clone());
+        self.rows_revision += 1;
+    }
+
+    /// Returns whether the histories have just been read again.
+    pub fn update(&mut self, ui: &Ui) -> bool {
+        let path = self.workspace.file().path.clone();
+        let edits = self.edits.clone();
+        let read = move |_: &_| {
+            let session = Session::open(&path)?;
+            let history = |tracker| session.history(edits.applied_to(tracker));
+            Ok(session.reading(|| session.trackers()?.into_iter().map(history).collect::<Result<Vec<_>, _>>())?)
+        };
+        let histories = self.load.request(ui, Some(self.times_outdated).filter(|times| *times > 0), read);
+        histories.map(|histories| self.take(histories.into_iter().map(Arc::new).collect())).is_some()
+    }
+
+    fn take(&mut self, histories: Vec<Arc<History>>) {
+        let rows_of = |it: &Arc<History>| (it.tracker.id, it.next_version(), it.tracker.compared.clone());
+        if !self.tables.histories().map(rows_of).eq(histories.iter().map(rows_of)) {
+            self.rows_revision += 1;
+        }
+        self.tables = self.tables.updated(histories);
+        self.revision += 1;
+    }
+
+    /// Shows at once, and is saved behind.
+    pub fn toggle_compared(&mut self, tracker: &Tracker, column: usize) {
+        let mut compared = tracker.compared.clone();
+        compared.set(column, !compared.contains(column));
+        self.edit(tracker.id, compared.clone(), tracker.paused, Edit::Compared { tracker: tracker.id, compared });
+    }
+
+    pub fn toggle_paused(&mut self, tracker: &Tracker) {
+        let paused = !tracker.paused;
+        self.edit(tracker.id, tracker.compared.clone(), paused, Edit::Pause { trackers: vec![tracker.id], paused });
+    }
+
+    fn edit(&mut self, id: TrackerId, compared: ColumnSet, paused: bool, edit: Edit) {
+        self.edits.0.insert(id, (compared, paused));
+        let mut histories = self.tables.histories().cloned().collect_vec();
+        for history in histories.iter_mut().filter(|history| history.tracker.id == id) {
+            Arc::make_mut(history).tracker = self.edits.applied_to(history.tracker.clone());
+        }
+        self.take(histories);
+        self.times_outdated += 1;
+        if !self.workspace.file().read_only {
+            self.workspace.send(Command::Edit(edit));
+        }
+    }
+}
