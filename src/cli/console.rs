@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use crossterm::cursor::MoveToColumn;
@@ -12,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Failure, Outcome};
 use crate::dataverse::Connector;
-use crate::export::{ExportError, OutputFormat, Printer};
+use crate::export::{ExportError, Exported, OutputFormat, Printer};
 use crate::model::text;
 use crate::problem::{Problem, Remedy};
 use crate::tracking::ProgressSet;
@@ -140,6 +141,11 @@ pub fn complain(tracker: Option<&str>, problem: &Problem) {
         _ => String::new(),
     };
     say(&format!("hint: {}{command}", problem.hint));
+}
+
+pub fn say_exported(exported: &Exported, path: &Path) {
+    exported.notices.iter().for_each(|notice| say(notice));
+    say(&format!("Wrote {} to {}.", text::count(exported.rows, "row"), path.display()));
 }
 
 pub fn printer(listing: OutputFormat) -> Printer<BufWriter<Stdout>> {

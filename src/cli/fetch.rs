@@ -1,30 +1,36 @@
-//! `fetch`, `fetch --watch` and `resync`.
+//! `fetch`, `fetch --watch`, `fetch --wait` and `resync`.
 
 use std::collections::HashSet;
-use std::io::{BufWriter, Stdout};
+use std::time::Duration;
 
 use itertools::Itertools;
+use tokio::time::{Instant, timeout_at};
 
-use super::arguments::{Fetching, Output};
+use super::arguments::{Fetching, Output, Where};
 use super::console::{self, Console, complain, say, say_with_time};
+use super::fetch_output::FetchOutput;
 use super::sign_in::connect_as;
 use super::watch_lines::WatchLines;
-use super::{Failure, Outcome, exit_code};
-use crate::export::{Part, Printer, Source};
-use crate::model::{History, KindSet, Tracker, TrackerId, names, text};
+use super::{CHECK_FAILED, Failure, Outcome, exit_code};
+use crate::filter::Filter;
+use crate::model::{Tracker, TrackerId, names, text};
 use crate::problem::Problem;
+use crate::query::{Query, Scope, Tables};
 use crate::session::{Lease, Session};
 use crate::tracking::{Report, TrackingError};
-use crate::workspace::{Command, Event, Events, WatchOptions, Workspace};
+use crate::workspace::{Activity, Command, Event, Events, WatchOptions, Workspace};
+
+/// How often `--wait` fetches, unless `--watch` says.
+pub const WAITING_INTERVAL: Duration = Duration::from_secs(2);
+/// How long past the end of `--wait` its last fetch may take.
+const LAST_FETCH_TIME: Duration = Duration::from_secs(30);
 
 /// A signed-in workspace, and where its fetches are printed.
 pub struct Fetcher<'a> {
     console: &'a Console,
     workspace: Workspace,
     events: Events,
-    session: Session,
-    printer: Printer<BufWriter<Stdout>>,
-    kinds: KindSet,
+    output: FetchOutput,
     warned: HashSet<String>,
     /// Of the worst failure so far.
     exit_code: Option<u8>,
@@ -35,6 +41,7 @@ pub struct Target<'a> {
     asked: &'a Fetching,
     session: Session,
     trackers: Vec<Tracker>,
+    filter: Filter,
 }
 
 impl<'a> Target<'a> {
@@ -45,7 +52,17 @@ impl<'a> Target<'a> {
             return Err(Problem::new(cause, "You can show and export it. `dvdelta demo` starts a new one.").into());
         }
         let trackers = session.select_trackers(asked.trackers.table.as_deref())?;
-        Ok(Self { asked, session, trackers })
+        Ok(Self { asked, session, trackers, filter: Filter::default() })
+    }
+
+    /// Prints only the changes that match. A wrong name is refused now, before anything is fetched.
+    pub fn filtered(self, filter: &Where) -> Outcome<Self> {
+        if filter.is_given() {
+            let histories: Vec<_> =
+                self.trackers.iter().map(|it| self.session.latest_history(it.clone())).try_collect()?;
+            filter.applied_to(Query::new(&Tables::new(histories), Scope::All))?;
+        }
+        Ok(Self { filter: filter.parsed()?, ..self })
     }
 
     /// `None` for whichever trackers are active at the time.
@@ -83,9 +100,7 @@ impl<'a> Target<'a> {
             console,
             workspace,
             events,
-            session: self.session,
-            printer: console::printer(output.format.listing),
-            kinds: output.only.kinds(),
+            output: FetchOutput::new(self.session, output, self.filter),
             warned: HashSet::new(),
             exit_code: None,
         })
@@ -99,7 +114,13 @@ impl Fetcher<'_> {
             match event {
                 Event::Finished { reports, .. } => {
                     reports.iter().for_each(|report| self.warn(report));
-                    printing = self.print(&reports.iter().collect_vec());
+                    printing = self.output.print(&reports.iter().collect_vec());
+                    if self.output.is_filtered()
+                        && !self.output.has_matched
+                        && reports.iter().any(|it| it.outcome.is_ok())
+                    {
+                        say("No new change matches the filter.");
+                    }
                     reports.into_iter().for_each(|report| self.fail_tracker(report));
                 }
                 Event::Failed(problem) | Event::NeedsSignIn(problem) => self.fail(None, &problem),
@@ -149,6 +170,58 @@ impl Fetcher<'_> {
         self.end(printing).await
     }
 
+    /// Watches until a change matches. Before it gives up, it asks every table once more, since the watch may have been
+    /// passing over quiet or failing ones. So exit code 4 means that the change had not come, never that it was not seen.
+    pub async fn wait(mut self, options: WatchOptions, patience: Duration) -> Outcome {
+        let mut last_fetch = Some(Command::Fetch { note: None, only: options.only.clone() });
+        let mut deadline = Instant::now() + patience;
+        let mut lines = WatchLines::for_a_short_watch();
+        let mut printing = Ok(());
+        self.workspace.send(Command::Watch(Some(options)));
+        while printing.is_ok() && !self.output.has_matched {
+            match timeout_at(deadline, self.next_event()).await {
+                Err(_) if let Some(fetch) = last_fetch.take() => {
+                    self.workspace.send(fetch);
+                    self.workspace.send(Command::Watch(None));
+                    deadline += LAST_FETCH_TIME;
+                }
+                Err(_) => {
+                    let cause = "The time ran out while a fetch was still running, so the change may have come.";
+                    self.fail(None, &Problem::new(cause, "Fetch again, or give --wait more time."));
+                    break;
+                }
+                Ok(Some(Event::Finished { activity: Activity::Watch, reports })) => {
+                    printing = self.take_round(reports, &mut lines)
+                }
+                Ok(Some(Event::Finished { reports, .. })) => {
+                    printing = self.output.print(&reports.iter().filter(|it| it.has_changes()).collect_vec());
+                    reports.into_iter().for_each(|report| self.fail_tracker(report));
+                    break;
+                }
+                Ok(Some(Event::Failed(problem))) if last_fetch.is_some() => say_with_time(&problem.to_string()),
+                Ok(Some(Event::Failed(problem) | Event::NeedsSignIn(problem))) => {
+                    self.fail(None, &problem);
+                    break;
+                }
+                Ok(Some(Event::Idle)) if last_fetch.is_some() => {
+                    // Every table waits for a person, or the session cannot be written.
+                    self.exit_code.get_or_insert(1);
+                    break;
+                }
+                Ok(None) => {
+                    self.fail(None, &Problem::new("Cancelled.", "What had been fetched is saved."));
+                    break;
+                }
+                Ok(Some(_)) => {}
+            }
+        }
+        if printing.is_ok() && !self.output.has_matched && self.exit_code.is_none() {
+            say(&format!("No new change matched within {}.", text::interval_in_words(patience)));
+            self.exit_code = Some(CHECK_FAILED);
+        }
+        self.end(printing).await
+    }
+
     /// `None` after Ctrl+C.
     async fn next_event(&mut self) -> Option<Event> {
         let workspace = &self.workspace;
@@ -165,7 +238,7 @@ impl Fetcher<'_> {
         reports.iter().for_each(|report| self.warn(report));
         let is_news = |report: &&Report| report.has_changes() || report.fetches.iter().any(|it| it.note.is_some());
         let news = reports.iter().filter(is_news).collect_vec();
-        let printing = self.print(&news);
+        let printing = self.output.print(&news);
         lines.tell(&reports, !news.is_empty(), self.workspace.status().requests_today);
         for report in reports.into_iter().filter(|it| it.outcome.as_ref().is_err_and(TrackingError::needs_a_person)) {
             say_with_time(&format!("{} is no longer watched.", report.tracker.name));
@@ -178,27 +251,6 @@ impl Fetcher<'_> {
         if let Some(warning) = report.warning.as_ref().filter(|warning| self.warned.insert(warning.to_string())) {
             say(&format!("warning: {warning}"));
         }
-    }
-
-    fn print(&mut self, reports: &[&Report]) -> Outcome {
-        for report in reports.iter().filter(|report| !report.fetches.is_empty()) {
-            let source = self.source(report)?;
-            console::printed(self.printer.print(&self.session, &source))?;
-        }
-        self.printer.notices().iter().for_each(|notice| say(notice));
-        Ok(())
-    }
-
-    fn source(&self, report: &Report) -> Outcome<Source> {
-        let numbers = report.fetches.iter().map(|fetch| fetch.number).collect_vec();
-        let history = if report.has_changes() {
-            let mut history = self.session.history(self.session.tracker(report.tracker.id)?)?;
-            numbers.iter().try_for_each(|number| self.session.single_out(&mut history, *number))?;
-            history
-        } else {
-            History { fetches: report.fetches.clone(), ..self.session.latest_history(report.tracker.clone())? }
-        };
-        Ok(Source { history, part: Part::Changes { fetches: numbers, kinds: self.kinds, only: None } })
     }
 
     fn fail_tracker(&mut self, report: Report) {

@@ -4,9 +4,13 @@ mod arguments;
 mod baseline;
 mod console;
 mod fetch;
+mod fetch_output;
+mod judge;
+mod listing;
 mod log;
 mod metadata;
 mod offline;
+mod selected;
 mod serve;
 mod sign_in;
 mod watch_lines;
@@ -40,6 +44,9 @@ impl<E: Into<Problem>> From<E> for Failure {
         Self::Problem(error.into())
     }
 }
+
+/// The exit code for a check that did not hold.
+const CHECK_FAILED: u8 = 4;
 
 type Outcome<T = ()> = Result<T, Failure>;
 
@@ -100,21 +107,18 @@ async fn run(arguments: Arguments) -> Outcome {
         Command::Tables { env, format } => metadata::tables(console, &env, format.listing).await,
         Command::Columns { table, env, format } => metadata::columns(console, &table, &env, format.listing).await,
         Command::Baseline(baseline) => baseline::baseline(console, baseline).await,
-        Command::Fetch { target, note, watch, budget, output } => {
-            let target = fetch::Target::open(&target)?;
+        Command::Fetch { target, note, watch, filter, wait, budget, output } => {
+            let target = fetch::Target::open(&target)?.filtered(&filter)?;
             let only = target.only();
-            match watch {
-                Some(interval) => {
-                    target.sign_in(console, &output).await?.watch(WatchOptions { interval, budget, only, note }).await
-                }
-                None => {
-                    target
-                        .unless_busy()?
-                        .sign_in(console, &output)
-                        .await?
-                        .once(workspace::Command::Fetch { note, only })
-                        .await
-                }
+            let Some(interval) = watch.or(wait.map(|_| fetch::WAITING_INTERVAL)) else {
+                let fetcher = target.unless_busy()?.sign_in(console, &output).await?;
+                return fetcher.once(workspace::Command::Fetch { note, only }).await;
+            };
+            let fetcher = target.sign_in(console, &output).await?;
+            let options = WatchOptions { interval, budget, only, note };
+            match wait {
+                Some(patience) => fetcher.wait(options, patience).await,
+                None => fetcher.watch(options).await,
             }
         }
         Command::Resync { target, drop, replace_link, output } => {
@@ -123,7 +127,10 @@ async fn run(arguments: Arguments) -> Outcome {
             let resync = workspace::Command::Resync { only: target.only(), options };
             target.sign_in(console, &output).await?.once(resync).await
         }
-        Command::Show { trackers, fetch, output } => offline::show(&trackers, fetch, &output),
+        Command::Show(show) => listing::show(&show),
+        Command::Count(count) => listing::count(&count),
+        Command::History(history) => listing::history(&history),
+        Command::Judge(judge) => judge::judge(&judge),
         Command::Insights { trackers, fetch, format } => offline::insights(&trackers, fetch, format),
         Command::Events { paths, session } => offline::events(&paths, &session.path),
         Command::Export(export) => offline::export(console, export).await,

@@ -1,4 +1,4 @@
-//! The commands that need only the session file: `show`, `insights`, `events` and `export`.
+//! `insights`, `events` and `export`, which need only the session file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,49 +6,19 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Outcome;
-use super::arguments::{Export, InsightsFormat, Output, Trackers};
-use super::console::{self, Console, say, with_status_line};
+use super::arguments::{Export, FetchChoice, InsightsFormat, Trackers};
+use super::console::{self, Console, with_status_line};
+use super::selected::Selected;
 use crate::background::blocking;
-use crate::export::{self, ExportProgress, Options, Part, Source};
+use crate::export::{self, ExportProgress, Options, Source};
 use crate::insight::{self, Insights};
-use crate::model::{History, text};
-use crate::session::Session;
-
-/// The session, and each selected tracker that has this fetch, with the fetch's number.
-fn open(trackers: &Trackers, fetch: Option<u32>) -> Outcome<(Session, Vec<(History, u32)>)> {
-    let session = Session::open(&trackers.session.path)?;
-    let histories = session.select_histories(trackers.table.as_deref())?;
-    let (having, lacking): (Vec<_>, Vec<_>) = histories
-        .into_iter()
-        .map(|history| Session::select_fetch(&history, fetch).map(|fetch| fetch.number).map(|number| (history, number)))
-        .partition_result();
-    let mut lacking = lacking.into_iter();
-    if let Some(error) = having.is_empty().then(|| lacking.next()).flatten() {
-        return Err(error.into());
-    }
-    lacking.for_each(|error| say(&error.to_string()));
-    Ok((session, having))
-}
-
-pub fn show(trackers: &Trackers, fetch: Option<u32>, output: &Output) -> Outcome {
-    let (session, found) = open(trackers, fetch)?;
-    let mut printer = console::printer(output.format.listing);
-    found.into_iter().try_for_each(|(history, number)| {
-        let part = Part::Changes { fetches: vec![number], kinds: output.only.kinds(), only: None };
-        console::printed(printer.print(&session, &Source { history, part }))
-    })?;
-    printer.notices().iter().for_each(|notice| say(notice));
-    Ok(())
-}
+use crate::model::text;
+use crate::session::{Session, SessionError};
 
 pub fn insights(trackers: &Trackers, fetch: Option<u32>, format: InsightsFormat) -> Outcome {
-    let (session, found) = open(trackers, fetch)?;
-    let insights = Insights::gather(
-        &session,
-        &found.into_iter().map(|(history, _)| history).collect_vec(),
-        fetch,
-        &Default::default(),
-    )?;
+    let selected = Selected::open(trackers, &fetch.map_or(FetchChoice::All, FetchChoice::One).scope())?;
+    let histories = selected.histories().filter(|it| Session::select_fetch(it, fetch).is_ok()).cloned().collect_vec();
+    let insights = Insights::gather(&selected.session, &histories, fetch, &Default::default())?;
     console::print(&match format {
         InsightsFormat::Json => export::insights_json(&insights),
         InsightsFormat::Text => export::insights_text(&insights),
@@ -61,26 +31,22 @@ pub fn events(paths: &[PathBuf], session: &Path) -> Outcome {
 }
 
 pub async fn export(console: &Console, asked: Export) -> Outcome {
-    let (session, found) = open(&asked.trackers, asked.fetch)?;
-    let source = |(history, number): (History, u32)| {
-        let all = || history.fetches.iter().map(|fetch| fetch.number).collect();
-        let fetches = asked.fetch.map_or_else(all, |number| vec![number]);
-        let part = match asked.snapshot {
-            true => Part::Snapshot { fetch: number, only: None },
-            false => Part::Changes { fetches, kinds: asked.only.kinds(), only: None },
-        };
-        Source { history, part }
-    };
-    let sources = found.into_iter().map(source).collect_vec();
+    let scope = asked.extent.scope();
+    let selected = Selected::open(&asked.trackers, &scope)?;
+    let query = selected.query(scope, &asked.filter)?.of_kinds(asked.extent.only.kinds());
     let options = Options { overwrite: asked.force, without_data: asked.without_data };
-    let (meter, out) = (Arc::new(ExportProgress::stopped_by(console.cancel().clone())), asked.out.clone());
+    let cancel = console.cancel().clone();
+    let progress = Arc::new(ExportProgress::stopped_by(cancel.clone()));
     let writing = blocking({
-        let meter = Arc::clone(&meter);
-        move || export::to_file(&session, &sources, &out, options, &meter)
+        let progress = Arc::clone(&progress);
+        let out = asked.out.clone();
+        move || {
+            let sources = Source::all_of(&query.timeline(&selected.session, None, &cancel)?);
+            sources.first().ok_or(SessionError::NoTracker)?;
+            export::to_file(&selected.session, &sources, &out, options, &progress)
+        }
     });
-    let progress = || format!("exporting, {}", text::count(meter.rows(), "row"));
-    let exported = with_status_line(writing, progress).await?;
-    exported.notices.iter().for_each(|notice| say(notice));
-    say(&format!("Wrote {} to {}.", text::count(exported.rows, "row"), asked.out.display()));
+    let exported = with_status_line(writing, || format!("exporting, {}", text::count(progress.rows(), "row"))).await?;
+    console::say_exported(&exported, &asked.out);
     Ok(())
 }

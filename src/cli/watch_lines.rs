@@ -20,6 +20,11 @@ pub struct WatchLines {
 }
 
 impl WatchLines {
+    /// Tells of failures, and not of quiet or of spending.
+    pub fn for_a_short_watch() -> Self {
+        Self { has_said_quiet: true, spending_told: Some(Instant::now()), ..Self::default() }
+    }
+
     pub fn tell(&mut self, reports: &[Report], has_news: bool, requests_today: u64) {
         let recovered =
             reports.iter().filter(|it| it.outcome.is_ok() && self.failing.remove(&it.tracker.id)).collect_vec();

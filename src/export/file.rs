@@ -8,6 +8,7 @@ use super::csv::BYTE_ORDER_MARK;
 use super::write_behind::write_behind;
 use super::{ExportError, ExportProgress, OutputFormat, Printer, Result, Source, report, wording, xlsx};
 use crate::atomic_file::Draft;
+use crate::query::Evidence;
 use crate::session::{Session, SessionError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +65,29 @@ pub fn to_file(
     options: Options,
     progress: &ExportProgress,
 ) -> Result<Exported> {
+    write_sources(session, sources, &[], path, options, progress)
+}
+
+/// The row's changes. A workbook and a report also have the sentences.
+pub fn evidence_to_file(
+    session: &Session,
+    evidence: &Evidence,
+    path: &Path,
+    overwrite: bool,
+    progress: &ExportProgress,
+) -> Result<Exported> {
+    let options = Options { overwrite, without_data: false };
+    write_sources(session, &Source::all_of(&evidence.timeline), &evidence.sentences, path, options, progress)
+}
+
+fn write_sources(
+    session: &Session,
+    sources: &[Source],
+    remarks: &[String],
+    path: &Path,
+    options: Options,
+    progress: &ExportProgress,
+) -> Result<Exported> {
     let format = Format::from_path(path)?;
     if options.without_data && format != Format::Html {
         return Err(ExportError::DataCannotBeLeftOut);
@@ -77,7 +101,7 @@ pub fn to_file(
             write_listing(session, sources, OutputFormat::Csv, out, progress)
         }
         Format::Jsonl => write_listing(session, sources, OutputFormat::Jsonl, out, progress),
-        Format::Xlsx => xlsx::write(session, sources, out, folder, progress),
+        Format::Xlsx => xlsx::write(session, sources, remarks, out, folder, progress),
         Format::Html => report::write(session, sources, out, options.without_data, progress),
     })
 }

@@ -20,7 +20,7 @@ mod write_behind;
 mod xlsx;
 
 pub use error::ExportError;
-pub use file::{Exported, Format, Options, to_file};
+pub use file::{Exported, Format, Options, evidence_to_file, to_file};
 pub use insights::{insights_json, insights_text};
 pub use json::row_json;
 pub use printer::{OutputFormat, Printer};

@@ -42,6 +42,7 @@ const SUMMARY_HEADER: [&str; 11] = [
 pub fn write(
     session: &Session,
     sources: &[Source],
+    remarks: &[String],
     out: impl Write + Send,
     folder: &Path,
     progress: &ExportProgress,
@@ -58,7 +59,7 @@ pub fn write(
         rows += walk(session, source, progress, &mut Lines::new(&mut book))?;
     }
     let notices = book.notices();
-    book.summarise(session, sources, &notices)?;
+    book.summarise(session, sources, &[remarks, &notices].concat())?;
     book.save(out, progress)?;
     Ok(Exported { rows, notices })
 }

@@ -81,8 +81,9 @@ impl Times {
         }
         let spans = query.histories().filter_map(|history| span_of(query, history));
         let span = spans.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end)).unwrap_or_default();
-        let fetches = query.histories().flat_map(|history| &history.fetches).unique_by(|fetch| fetch.number);
-        let unwatched = coverage::unwatched(fetches.map(|fetch| fetch.fetched_at)).into_iter();
+        let rounds = session.rounds()?.into_iter().map(|round| round.fetched_at);
+        let start = query.histories().filter_map(|history| history.fetches.first()).map(|it| it.fetched_at).min();
+        let unwatched = coverage::unwatched(rounds.chain(start)).into_iter();
         Ok(Self {
             seconds: times,
             span,

@@ -123,7 +123,6 @@ fn check(comparison: &Comparison, tables: &Tables) -> Result<(), FilterError> {
     let field = tables.resolve(&comparison.field)?;
     let operator = comparison.operator;
     let Some(typed) = comparison.value.as_deref().filter(|_| !operator.is_containment()) else { return Ok(()) };
-    let has_tables = tables.iter().next().is_some();
     match field {
         Field::Table | Field::Kind | Field::Changed if operator.is_ordering() => {
             let symbols = [Operator::Equal, Operator::NotEqual, Operator::Contains].map(Operator::symbol).join(", ");
@@ -133,7 +132,9 @@ fn check(comparison: &Comparison, tables: &Tables) -> Result<(), FilterError> {
         Field::Kind if !names_any(comparison, Kind::ALL.map(Kind::word)) => {
             Err(comparison.wrong_value("kind", format!("The kinds are {}.", Kind::ALL.map(Kind::word).join(", "))))
         }
-        Field::Table if has_tables && !tables.histories().any(|it| names_tracker(comparison, &it.tracker)) => {
+        Field::Table
+            if tables.can_refuse_names() && !tables.histories().any(|it| names_tracker(comparison, &it.tracker)) =>
+        {
             let known = tables.iter().map(|it| it.layout().table.clone()).collect_vec();
             let hint = match names::find(&known, typed) {
                 Err(NameError::Unknown { nearest, .. }) if !nearest.is_empty() => {
@@ -143,7 +144,9 @@ fn check(comparison: &Comparison, tables: &Tables) -> Result<(), FilterError> {
             };
             Err(comparison.wrong_value("table in this session", hint))
         }
-        Field::Changed if has_tables && !tables.columns().any(|column| names_column(comparison, column)) => {
+        Field::Changed
+            if tables.can_refuse_names() && !tables.columns().any(|column| names_column(comparison, column)) =>
+        {
             let hint = match tables.nearest_columns(typed).join(", ") {
                 nearest if !nearest.is_empty() => format!("The nearest are: {nearest}."),
                 _ => "Counting by changed lists the columns that differ.".to_owned(),

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::scan::stop_if_cancelled;
 use super::tables::Table;
 use super::{Entry, Scope, Timeline};
 use crate::insight::Explainer;
 use crate::model::{Change, Fetch, History, Kind, TrackerId, Version};
-use crate::session::{ChangeReader, Result, Session, SessionError, Verdicts};
+use crate::session::{ChangeReader, Result, Session, Verdicts};
 
 /// How much is gathered under one lock.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -60,9 +61,7 @@ impl<'a> TimelineReader<'a> {
     }
 
     fn next_chunk(&mut self) -> Result<Vec<ListedChange<'a>>> {
-        if self.cancel.is_cancelled() {
-            return Err(SessionError::Cancelled);
-        }
+        stop_if_cancelled(self.cancel)?;
         let mut chunk = Vec::new();
         let mut bytes = 0;
         while bytes < CHUNK_BYTES

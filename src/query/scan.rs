@@ -78,7 +78,7 @@ pub fn scan<V: Visitor>(
     })
 }
 
-fn stop_if_cancelled(cancel: &CancellationToken) -> Result<()> {
+pub fn stop_if_cancelled(cancel: &CancellationToken) -> Result<()> {
     if cancel.is_cancelled() { Err(SessionError::Cancelled) } else { Ok(()) }
 }
 

@@ -43,5 +43,5 @@ impl Scope {
 
 /// A table need not have taken part in the fetch with this number.
 pub(super) fn fetches_up_to(history: &History, number: u32) -> &[Fetch] {
-    &history.fetches[..history.fetches.partition_point(|fetch| fetch.number <= number)]
+    &history.fetches[..history.fetches.partition_point(|fetch| fetch.first_number() <= number)]
 }

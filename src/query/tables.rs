@@ -22,6 +22,7 @@ use crate::session::{Result, Session};
 pub struct Tables {
     tables: Arc<BTreeMap<TrackerId, Table>>,
     zone: TimeZone,
+    knows_all_names: bool,
 }
 
 #[derive(Debug)]
@@ -126,13 +127,24 @@ impl Table {
 
 impl Tables {
     pub fn new(histories: impl IntoIterator<Item = impl Into<Arc<History>>>) -> Self {
-        Self { tables: Arc::default(), zone: TimeZone::system() }.updated(histories)
+        Self { tables: Arc::default(), zone: TimeZone::system(), knows_all_names: true }.updated(histories)
     }
 
     /// The zone in which times are worded and counted by the hour.
     #[must_use]
     pub fn in_zone(self, zone: TimeZone) -> Self {
         Self { zone, ..self }
+    }
+
+    /// Says that there are, or will be, other tables than these. A name that none of these has is then no error.
+    #[must_use]
+    pub fn among_others(self) -> Self {
+        Self { knows_all_names: false, ..self }
+    }
+
+    /// A recording has no table until the first write, and so cannot yet tell a wrong name.
+    pub(super) fn can_refuse_names(&self) -> bool {
+        self.knows_all_names && !self.tables.is_empty()
     }
 
     /// Keeps the cascades found so far, for each tracker that compares the same columns as before. After an import of
@@ -144,7 +156,7 @@ impl Tables {
             let earlier = self.table(id).filter(|it| it.history.tracker.compared == history.tracker.compared);
             (id, Table::new(history, earlier.map(|it| Arc::clone(&it.explainers)).unwrap_or_default()))
         });
-        Self { tables: Arc::new(tables.collect()), zone: self.zone.clone() }
+        Self { tables: Arc::new(tables.collect()), ..self.clone() }
     }
 
     pub fn get(&self, id: TrackerId) -> Option<&Arc<History>> {
@@ -190,8 +202,7 @@ impl Tables {
         let field = Field::named(typed);
         let places: Vec<Place> = (self.iter().map(|table| field.place_in(table.layout())).try_collect())
             .map_err(|error| FilterError::of_name(typed.span.clone(), &error))?;
-        // A recording has no table until the first write, and so cannot yet tell a wrong name.
-        if places.is_empty() || places.iter().any(|place| *place != Place::Nowhere) {
+        if !self.can_refuse_names() || places.iter().any(|place| *place != Place::Nowhere) {
             return Ok(field);
         }
         let is_near = |field: &&str| strsim::jaro_winkler(field, &typed.name.to_lowercase()) > 0.8;

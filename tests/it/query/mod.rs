@@ -1,5 +1,6 @@
 //! The filter, and the lists and counts that it chooses rows for.
 
+mod commands;
 mod language;
 mod naive;
 mod random;

@@ -1,13 +1,17 @@
 //! The command line, as typed.
 
+mod query;
+mod shared;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+pub use self::query::{Count, Judge, RowHistory, Show};
+pub use self::shared::*;
 use crate::auth::{Cloud, Method};
-use crate::export::OutputFormat;
-use crate::model::{Kind, KindSet, Mode, names, text};
+use crate::model::{Mode, text};
 use crate::workspace::DEFAULT_BUDGET;
 
 const VARIABLES: &str = "\
@@ -20,7 +24,7 @@ Environment variables:
   DVDELTA_THEME       dark or light, where the terminal does not say
   NO_COLOR            No colours
 
-Exit codes: 0 success, 1 failure, 2 wrong usage, 3 the delta link is dead";
+Exit codes: 0 success, 1 failure, 2 wrong usage, 3 the delta link is dead, 4 a check did not hold";
 
 /// See what Dataverse change tracking really sends, and why. It only ever reads.
 #[derive(Debug, Parser)]
@@ -82,6 +86,11 @@ pub enum Command {
         /// Keep fetching at this interval, such as 30s or 5m
         #[arg(long, value_name = "INTERVAL", value_parser = text::interval)]
         watch: Option<Duration>,
+        #[command(flatten)]
+        filter: Where,
+        /// Keep fetching until a new change matches, and exit with 4 if none does in this time, such as 60s
+        #[arg(long, value_name = "TIME", value_parser = text::interval)]
+        wait: Option<Duration>,
         /// The most requests a day that a watch may send. It asks quiet tables less often to stay within that
         #[arg(long, value_name = "N", default_value_t = DEFAULT_BUDGET, value_parser = budget)]
         budget: u32,
@@ -101,16 +110,14 @@ pub enum Command {
         #[command(flatten)]
         output: Output,
     },
-    /// Print a saved fetch (offline)
-    Show {
-        #[command(flatten)]
-        trackers: Trackers,
-        /// The fetch's number [default: the latest]
-        #[arg(long, value_name = "N")]
-        fetch: Option<u32>,
-        #[command(flatten)]
-        output: Output,
-    },
+    /// Print a saved fetch, or the changes that match a filter (offline)
+    Show(Show),
+    /// Count changes or rows by one or more fields (offline)
+    Count(Count),
+    /// Say whether one row was sent, and when (offline)
+    History(RowHistory),
+    /// Move columns between compared and ignored, and judge every fetch again (offline)
+    Judge(Judge),
     /// Explain what the fetches have in common (offline)
     Insights {
         #[command(flatten)]
@@ -136,68 +143,6 @@ pub enum Command {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
-}
-
-#[derive(Debug, Args)]
-pub struct Env {
-    /// The environment's address, or a profile's name
-    #[arg(long = "env", id = "env", value_name = "URL")]
-    pub name: Option<String>,
-}
-
-#[derive(Debug, Args)]
-pub struct SessionFile {
-    /// The session file
-    #[arg(long = "session", id = "session", value_name = "FILE", value_parser = path)]
-    pub path: PathBuf,
-}
-
-#[derive(Debug, Args)]
-pub struct Trackers {
-    #[command(flatten)]
-    pub session: SessionFile,
-    /// A tracker's name [default: all active trackers]
-    #[arg(long, value_name = "T")]
-    pub table: Option<String>,
-}
-
-#[derive(Debug, Args)]
-pub struct Fetching {
-    #[command(flatten)]
-    pub trackers: Trackers,
-    #[command(flatten)]
-    pub env: Env,
-    /// Go on from someone else's fetches, though they may have seen other rows or values
-    #[arg(long)]
-    pub accept_user: bool,
-}
-
-#[derive(Debug, Args)]
-pub struct Format {
-    /// How to print the rows
-    #[arg(long = "format", id = "format", value_name = "FORMAT", value_enum, default_value_t, ignore_case = true)]
-    pub listing: OutputFormat,
-}
-
-#[derive(Debug, Args)]
-pub struct Only {
-    /// Only changes of these kinds
-    #[arg(long, value_name = "KIND,...", value_enum, value_delimiter = ',', ignore_case = true)]
-    only: Vec<Kind>,
-}
-
-impl Only {
-    pub fn kinds(&self) -> KindSet {
-        if self.only.is_empty() { KindSet::ALL } else { self.only.iter().copied().collect() }
-    }
-}
-
-#[derive(Debug, Args)]
-pub struct Output {
-    #[command(flatten)]
-    pub format: Format,
-    #[command(flatten)]
-    pub only: Only,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -293,24 +238,16 @@ pub struct Export {
     /// The file to write. Its extension gives the format
     #[arg(long, value_name = "PATH", value_parser = path)]
     pub out: PathBuf,
-    /// Only this fetch [default: all]
-    #[arg(long, value_name = "N")]
-    pub fetch: Option<u32>,
-    /// Every row as known after the fetch, instead of changes
-    #[arg(long, conflicts_with = "only")]
-    pub snapshot: bool,
     #[command(flatten)]
-    pub only: Only,
+    pub filter: Where,
+    #[command(flatten)]
+    pub extent: Extent,
     /// In a report, replace values, names and ids with stand-ins
     #[arg(long)]
     pub without_data: bool,
     /// Replace the file if it exists
     #[arg(long)]
     pub force: bool,
-}
-
-fn path(typed: &str) -> Result<PathBuf, &'static str> {
-    names::pasted_path(typed).ok_or("the path is empty")
 }
 
 fn budget(typed: &str) -> Result<u32, &'static str> {
