@@ -22,7 +22,9 @@ const MOST_SUGGESTED: usize = 5;
 pub struct Evidence {
     /// The answer, a paragraph each. They are not yet made visible.
     pub sentences: Vec<String>,
-    /// The row's changes.
+    /// The rows that fit, also those that only a baseline holds.
+    pub rows: Vec<(TrackerId, RowKey)>,
+    /// Their changes.
     pub timeline: Timeline,
 }
 
@@ -75,7 +77,8 @@ pub fn evidence(
     if let Some(only) = only_table(&found, &asked) {
         query = query.of_table(only);
     }
-    Ok(Evidence { sentences, timeline: query.timeline(session, None, cancel)? })
+    let rows = found.iter().map(|(history, key)| (history.tracker.id, *key)).collect();
+    Ok(Evidence { sentences, rows, timeline: query.timeline(session, None, cancel)? })
 }
 
 fn only_table(found: &[(&History, RowKey)], asked: &[&History]) -> Option<TrackerId> {

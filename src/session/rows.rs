@@ -103,10 +103,6 @@ impl Block {
         Ok(())
     }
 
-    pub fn bytes(&self) -> &[u8] {
-        &self.buffer[..self.length]
-    }
-
     pub fn holds(&self, version: Version) -> bool {
         version.0 >= self.first && ((version.0 - self.first) as usize) < self.ends.len()
     }
@@ -116,7 +112,7 @@ impl Block {
     }
 
     /// `version` must be one of [`Block::versions`].
-    pub fn raw(&self, version: Version) -> &[u8] {
+    fn raw(&self, version: Version) -> &[u8] {
         let index = (version.0 - self.first) as usize;
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before] + 1);
         &self.buffer[start..self.ends[index]]

@@ -2,7 +2,6 @@
 
 use dvdelta::demo::{CUSTOMERS, Conflict, Experiment, NumberForm, Quirks};
 use dvdelta::model::{Change, Counts, Kind, Mode, Tracker};
-use dvdelta::session::TextFilter;
 use itertools::Itertools;
 
 use crate::support::{Rig, Start, row_key, verdicts};
@@ -194,30 +193,6 @@ async fn a_row_that_a_long_baseline_read_ahead_is_marked_as_already_read() {
 
         rig.service.touch(table, &ids[ids.len() - 1]);
         assert!(!rig.fetch_changes(table).await[0].already_read);
-    }
-}
-
-#[tokio::test]
-async fn the_text_filter_finds_values_labels_and_deleted_rows_in_any_case() {
-    let rig = Rig::new();
-    rig.baseline("account", &["fax", "industrycode"]).await;
-    let ids = rig.service.ids("account");
-    rig.service.update("account", &ids[1], &[("fax", r#""M\u00fcller \"a\/b\" \ud83d\ude00""#), ("industrycode", "2")]);
-    rig.service.delete("account", &ids[0]);
-    let fetch = rig.fetch("account").await;
-    let (session, tracker) = (rig.session(), rig.history("account").tracker.id);
-    let changes = rig.changes("account", 1);
-    let braced = format!("{{{}}}", ids[0].to_uppercase());
-    for (typed, hit) in
-        [("MÜLLER \"A/B\" 😀", Some(0)), ("manufact", Some(0)), ("birch", Some(1)), (&braced, Some(1)), ("u00fc", None)]
-    {
-        let mut hits = Vec::new();
-        let report = |found: &[_]| {
-            hits.extend_from_slice(found);
-            std::ops::ControlFlow::Continue(())
-        };
-        session.search(tracker, &fetch.versions, &TextFilter::new(typed).unwrap(), |_| true, report).unwrap();
-        assert_eq!(hits, Vec::from_iter(hit.map(|index| changes[index].version)), "{typed}");
     }
 }
 

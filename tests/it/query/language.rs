@@ -149,3 +149,22 @@ async fn completion_offers_fields_and_then_their_values() {
     assert_eq!(completed("by = "), ["by = \"O'Brien (Sales)\"", "by = \"# ERP Sync\""]);
     assert_eq!(completed("by = \"erp"), ["by = \"# ERP Sync\""]);
 }
+
+#[tokio::test]
+async fn a_search_finds_escaped_values_labels_and_deleted_rows_in_any_case() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax", "industrycode"]).await;
+    let ids = rig.service.ids("account");
+    let fax = r#""M\u00fcller \"a\/b\" \ud83d\ude00""#;
+    rig.service.update("account", &ids[1], &[("fax", fax), ("industrycode", "2")]);
+    rig.service.delete("account", &ids[0]);
+    rig.fetch("account").await;
+    let asker = Asker::new(rig.session());
+    for typed in ["MÜLLER \"A/B\" 😀", "manufact", "retail"] {
+        assert_eq!(asker.names(typed), ["Alder Foods"], "{typed}");
+    }
+    for typed in ["birch", &format!("{{{}}}", ids[0].to_uppercase()), "last seen"] {
+        assert_eq!(asker.names(typed), ["Birch Cycles"], "{typed}");
+    }
+    assert_eq!(asker.names("u00fc"), [""; 0]);
+}
