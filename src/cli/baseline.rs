@@ -3,7 +3,7 @@
 use futures_util::future::try_join_all;
 use itertools::Itertools;
 
-use super::arguments::Baseline;
+use super::arguments::{Baseline, ColumnChoice};
 use super::console::{self, Console, complain, say};
 use super::metadata::list_tables;
 use super::sign_in::connect_as;
@@ -72,7 +72,7 @@ async fn choose_tables(
     if let [names::FoundTable { table, by_pattern: false }] = found[..] {
         return Ok(vec![table.clone()]);
     }
-    if found.len() > 1 && (asked.columns.is_some() || asked.ignore.is_some() || asked.from_token.is_some()) {
+    if found.len() > 1 && (asked.choice.is_given() || asked.from_token.is_some()) {
         let cause = format!("--columns, --ignore and --from-token are for one table, and this names {}.", found.len());
         return Err(Problem::usage(cause, "Leave them out to compare every column, or take one baseline at a time."));
     }
@@ -120,8 +120,8 @@ async fn plan_each(
     let columns = console.ask(try_join_all(tables.iter().map(|table| client.columns(table)))).await?;
     let link = token.as_ref().and_then(|token| token.link.as_ref());
     let plan = |(table, columns)| {
-        let mut plan = Plan::new(&select(asked, link, table, columns)?, asked.mode, token.clone())?;
-        plan.page_size = asked.page_size;
+        let mut plan = Plan::new(&select(&asked.choice, link, table, columns)?, asked.mode, token.clone())?;
+        plan.page_size = asked.choice.page_size;
         Ok(plan)
     };
     tables.into_iter().zip(columns).map(plan).collect()
@@ -173,7 +173,12 @@ fn tell_of_second_tracker(Tracker { name, layout, .. }: &Tracker) {
     }
 }
 
-fn select(asked: &Baseline, link: Option<&PastedLink>, table: Table, all: Vec<Column>) -> Result<Selection, Problem> {
+pub fn select(
+    asked: &ColumnChoice,
+    link: Option<&PastedLink>,
+    table: Table,
+    all: Vec<Column>,
+) -> Result<Selection, Problem> {
     let listed = |list: &Option<String>| list.as_deref().map(|list| names::find_columns(&all, list)).transpose();
     let compared = listed(&asked.columns)?;
     let ignored = listed(&asked.ignore)?.unwrap_or_default();

@@ -52,6 +52,10 @@ impl<'a> Target<'a> {
             return Err(Problem::new(cause, "You can show and export it. `dvdelta demo` starts a new one.").into());
         }
         let trackers = session.select_trackers(asked.trackers.table.as_deref())?;
+        if let Some(table) = asked.trackers.table.as_ref().filter(|_| trackers.is_empty()) {
+            let cause = format!("{table} is quiet, so it has no tracker to fetch alone.");
+            return Err(Problem::usage(cause, "Leave out --table, or name the table to `dvdelta record` first.").into());
+        }
         Ok(Self { asked, session, trackers, filter: Filter::default() })
     }
 
@@ -60,7 +64,10 @@ impl<'a> Target<'a> {
         if filter.is_given() {
             let histories: Vec<_> =
                 self.trackers.iter().map(|it| self.session.latest_history(it.clone())).try_collect()?;
-            filter.applied_to(Query::new(&Tables::new(histories), Scope::All))?;
+            let tables = Tables::new(histories);
+            let may_gain_tables = self.only().is_none() && !self.session.quiet_tables()?.is_empty();
+            let tables = if may_gain_tables { tables.among_others() } else { tables };
+            filter.applied_to(Query::new(&tables, Scope::All))?;
         }
         Ok(Self { filter: filter.parsed()?, ..self })
     }
@@ -80,7 +87,7 @@ impl<'a> Target<'a> {
 
     /// Makes a busy session fail before a sign-in, and not after.
     pub fn unless_busy(self) -> Outcome<Self> {
-        Lease::take(&self.session)?;
+        Lease::take_beside_a_fill(&self.session)?;
         Ok(self)
     }
 
@@ -112,6 +119,8 @@ impl Fetcher<'_> {
         let mut printing = Ok(());
         for event in self.console.perform(&self.workspace, &mut self.events, command).await {
             match event {
+                Event::Finished { reports, .. } if reports.is_empty() => say("No recorded table has changes."),
+                Event::Notice(notice) => say(&notice),
                 Event::Finished { reports, .. } => {
                     reports.iter().for_each(|report| self.warn(report));
                     printing = self.output.print(&reports.iter().collect_vec());

@@ -10,6 +10,7 @@ mod listing;
 mod log;
 mod metadata;
 mod offline;
+mod record;
 mod selected;
 mod serve;
 mod sign_in;
@@ -106,6 +107,7 @@ async fn run(arguments: Arguments) -> Outcome {
         Command::Environments(environments) => sign_in::environments(console, environments).await,
         Command::Tables { env, format } => metadata::tables(console, &env, format.listing).await,
         Command::Columns { table, env, format } => metadata::columns(console, &table, &env, format.listing).await,
+        Command::Record(record) => record::record(console, record).await,
         Command::Baseline(baseline) => baseline::baseline(console, baseline).await,
         Command::Fetch { target, note, watch, filter, wait, budget, output } => {
             let target = fetch::Target::open(&target)?.filtered(&filter)?;

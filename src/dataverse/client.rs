@@ -136,21 +136,34 @@ impl Client {
 
     /// A JSON answer from `path`, which is relative to the Web API's root.
     pub(super) async fn json<T: DeserializeOwned>(&self, path: &str, prefer: Option<&str>) -> Result<T> {
-        self.read(path, prefer, |reply| {
+        self.json_at(&self.url(path), prefer).await
+    }
+
+    pub(super) async fn json_at<T: DeserializeOwned>(&self, link: &str, prefer: Option<&str>) -> Result<T> {
+        self.read_link(link, prefer, |reply| {
             let parsed = serde_json::from_str(reply.json_text()?);
             parsed.map_err(|error| DataverseError::from_json(&error, reply.request_id.clone()))
         })
         .await
     }
 
-    /// Asks until `parse` accepts an answer or the retries are spent.
     pub(super) async fn read<T>(
         &self,
         path: &str,
         prefer: Option<&str>,
         parse: impl Fn(&Reply) -> Result<T>,
     ) -> Result<T> {
-        let request = Request { link: &self.url(path), prefer, limit: REPLY_LIMIT, weight: Weight::Light };
+        self.read_link(&self.url(path), prefer, parse).await
+    }
+
+    /// Asks until `parse` accepts an answer or the retries are spent.
+    pub(super) async fn read_link<T>(
+        &self,
+        link: &str,
+        prefer: Option<&str>,
+        parse: impl Fn(&Reply) -> Result<T>,
+    ) -> Result<T> {
+        let request = Request { link, prefer, limit: REPLY_LIMIT, weight: Weight::Light };
         let mut retries = Retries::default();
         loop {
             let parsed = self.attempt(request, Vec::new()).await.and_then(|reply| match reply.complete {

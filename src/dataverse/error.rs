@@ -79,6 +79,20 @@ impl DataverseError {
         (page_size > 1).then_some(smaller.max(1))
     }
 
+    /// Whether Dataverse itself refuses this table for good, as opposed to this user everywhere, or to this moment.
+    pub fn is_about_the_table(&self) -> bool {
+        use Reason::*;
+        let Self::Refused(refusal) = self else { return false };
+        match refusal.reason() {
+            LinkExpired | InvalidArgument | TrackingOff | IntersectUntracked | UnknownProperty(_) | Privilege(_) => {
+                true
+            }
+            // Only Dataverse's own errors have a code, and a gateway's say nothing about the table.
+            Forbidden | NotFound | Other => refusal.code.is_some() && refusal.status != 500,
+            _ => false,
+        }
+    }
+
     /// A refusal that is not understood, and so is evidence of nothing.
     pub fn is_unexplained(&self) -> bool {
         matches!(self.reason(), Some(Reason::NotFound | Reason::Other))

@@ -38,6 +38,7 @@ pub struct Pages {
     key_name: String,
     needs_rows_array: bool,
     has_rows: bool,
+    reads_ahead: bool,
     link: Option<String>,
     ahead: Option<(String, AbortOnDropHandle<Result<Reply>>)>,
     /// The body of the page before, to download into. Freed, it would stay with the allocator beside the new one.
@@ -58,6 +59,7 @@ impl Client {
             key_name: format!("\"{}\"", query.layout.table.key),
             needs_rows_array: query.reading != Reading::Delta,
             has_rows: false,
+            reads_ahead: true,
             link: Some(first_link),
             ahead: None,
             spare: Vec::new(),
@@ -69,6 +71,11 @@ impl Client {
 }
 
 impl Pages {
+    /// For a reader that may not want the next page.
+    pub fn without_read_ahead(self) -> Self {
+        Self { reads_ahead: false, ..self }
+    }
+
     /// Where to send a page's batch once it is done with, so that a later page is parsed into it.
     pub fn returns(&self) -> Sender<Batch> {
         self.spent.0.clone()
@@ -127,7 +134,8 @@ impl Pages {
             let rows = memmem::find_iter(&reply.body, &self.key_name).count();
             return Err(DataverseError::TooLarge { limit: self.limit, rows, request_id });
         }
-        self.ahead = guess_next_link(&reply.body).map(|next| (next.clone(), self.download(next)));
+        self.ahead =
+            guess_next_link(&reply.body).filter(|_| self.reads_ahead).map(|next| (next.clone(), self.download(next)));
 
         let parser = Arc::clone(&self.parser);
         let batch = self.spent.1.try_recv().unwrap_or_default();

@@ -64,6 +64,26 @@ impl Hinted for TokenError {
 }
 
 impl DeltaToken {
+    /// A token that the service never issued, in the form of those that it does.
+    pub fn made(version: u64, time: Timestamp) -> Self {
+        Self(format!("{version}!{}", time.strftime("%m/%d/%Y %H:%M:%S")))
+    }
+
+    /// `text` must be what a token displayed.
+    pub fn from_saved(text: String) -> Self {
+        Self(text)
+    }
+
+    /// The number in a token of the known form, which appears to be the database's row version.
+    pub fn version(&self) -> Option<u64> {
+        self.0.split_once('!')?.0.parse().ok()
+    }
+
+    /// Its time, but no later than `now`.
+    pub fn issued_by(&self, now: Timestamp) -> Timestamp {
+        self.issued().map_or(now, |time| time.min(now))
+    }
+
     pub fn in_link(link: &str) -> Option<Self> {
         Self::decode(parameter(link, "deltatoken")?)
     }

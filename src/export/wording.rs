@@ -12,15 +12,21 @@ pub fn caution(Source { history, part }: &Source) -> Option<String> {
     let name = &history.tracker.name;
     match part {
         Part::Snapshot { fetch, .. } if history.fetch(*fetch).is_some_and(|fetch| !fetch.whole) => {
-            Some(format!("{name} was started from a token, so this snapshot has only the rows that arrived since."))
+            let origin =
+                if history.recorded.is_some() { "is recorded and not filled" } else { "was started from a token" };
+            Some(format!("{name} {origin}, so this snapshot has only the rows that arrived since."))
         }
         _ => caution_about_changes(history),
     }
 }
 
 pub fn caution_about_changes(History { tracker, .. }: &History) -> Option<String> {
-    (tracker.mode == Mode::Modifiedon)
-        .then(|| format!("{} polls modifiedon, so it cannot see deletions.", tracker.name))
+    let column = match tracker.mode {
+        Mode::Modifiedon => "modifiedon",
+        Mode::Versions => "versionnumber",
+        Mode::Tracking | Mode::Compare => return None,
+    };
+    Some(format!("{} polls {column}, so it cannot see deletions.", tracker.name))
 }
 
 /// "account, contact: Fetch 3, 2027-01-04 08:00:00: no changes", with a number in place of many names.

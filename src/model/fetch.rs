@@ -21,6 +21,8 @@ pub enum FetchKind {
     Resync,
     /// A resync after the link died, or of a partial snapshot. Nothing in it is `missed`.
     Recovery,
+    /// Stands in for the baseline of a recorded table.
+    Recording,
 }
 
 impl FetchKind {
@@ -130,6 +132,7 @@ impl Fetch {
     pub fn title(&self) -> String {
         match self.kind {
             FetchKind::Baseline => "Baseline".to_owned(),
+            FetchKind::Recording => "Start of the recording".to_owned(),
             FetchKind::Token => "Start from a token".to_owned(),
             kind if kind.is_resync() => format!("Fetch {} (resync)", self.number),
             _ if self.new_user.is_some() => format!("Fetch {} (by another user)", self.number),
@@ -142,7 +145,8 @@ impl Fetch {
     pub fn outcome(&self) -> String {
         match self.kind {
             FetchKind::Baseline => text::count(self.rows, "row"),
-            FetchKind::Token => "no rows read".to_owned(),
+            FetchKind::Recording if self.rows > 0 => text::count(self.rows, "earlier row"),
+            FetchKind::Token | FetchKind::Recording => "no rows read".to_owned(),
             _ if self.missed > 0 => {
                 format!("{}; {} missed by the feed", self.counts.in_words(), text::grouped(self.missed))
             }

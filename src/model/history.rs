@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Cursor, Failure, Fetch, LinkAge, Tracker, User, Version};
+use super::{Cursor, Failure, Fetch, LinkAge, Recorded, Tracker, User, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct History {
@@ -19,6 +19,8 @@ pub struct History {
     pub fetched_by: User,
     /// Versions have gone backwards, and no resync has followed yet.
     pub maybe_restored: bool,
+    /// Set for a tracker that began without a baseline, as a part of a recording.
+    pub recorded: Option<Recorded>,
 }
 
 impl History {
@@ -44,6 +46,10 @@ impl History {
     /// The fetch that stored a version.
     pub fn fetch_of(&self, version: Version) -> Option<&Fetch> {
         self.fetches.get(self.fetches.partition_point(|fetch| fetch.versions.end <= version))
+    }
+
+    pub fn can_be_filled(&self) -> bool {
+        self.recorded.as_ref().is_some_and(|it| !it.is_filled()) && !self.latest().is_some_and(|fetch| fetch.whole)
     }
 
     pub fn next_version(&self) -> Version {

@@ -40,6 +40,10 @@ impl Layout {
         row.cell(self.partition_column()?).value.text()
     }
 
+    pub fn version_of(&self, row: Row<'_>) -> Option<u64> {
+        row.cell(self.position("versionnumber")?).value.text()?.parse().ok()
+    }
+
     /// The value of `$select`.
     pub fn select(&self) -> String {
         let fetched = self.columns.iter().filter(|column| !column.dropped);
@@ -158,6 +162,10 @@ impl Selection {
             }
         }
         lacking
+    }
+
+    pub fn has_every_column(&self) -> bool {
+        self.columns.iter().all(|(column, role)| *role != Role::Off || !column.is_among_all())
     }
 
     pub fn count(&self, wanted: Role) -> usize {

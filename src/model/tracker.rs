@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Column, ColumnSet, Layout, text};
+use super::{Column, ColumnSet, Layout, Table, VersionCursor, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TrackerId(pub u32);
@@ -22,6 +22,9 @@ pub enum Mode {
     Modifiedon,
     /// Read the whole table on each fetch and list the differences
     Compare,
+    /// Poll for rows with a higher versionnumber, which only a recording does.
+    #[value(skip)]
+    Versions,
 }
 
 impl Mode {
@@ -30,6 +33,7 @@ impl Mode {
             Self::Tracking => "tracking",
             Self::Modifiedon => "modifiedon",
             Self::Compare => "compare",
+            Self::Versions => "versions",
         }
     }
 }
@@ -76,6 +80,10 @@ impl Tracker {
         format!("{}{number}", table.display_name)
     }
 
+    pub fn is_of(&self, table: &Table) -> bool {
+        self.layout.table.logical_name == table.logical_name
+    }
+
     /// Why another user could be sent other rows or values. Change tracking needs the right to read every row, so
     /// there only column security can.
     pub fn depends_on_user(&self) -> Option<&'static str> {
@@ -103,6 +111,7 @@ pub enum Cursor {
         issued: Timestamp,
     },
     ModifiedSince(Timestamp),
+    AboveVersion(VersionCursor),
     /// From the first row.
     Start,
 }

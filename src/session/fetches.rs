@@ -111,15 +111,26 @@ impl Session {
             return Ok(record.into_fetch());
         }
         let fetch = record.into_fetch();
+        Ok(Fetch { counts: self.count_changes(tracker, &fetch)?, ..fetch })
+    }
+
+    fn count_changes(&self, tracker: &Tracker, fetch: &Fetch) -> Result<Counts> {
         let mut counts = Counts::default();
         self.for_each_verdict(tracker, &fetch.versions, |verdict| {
             counts[verdict.kind(&tracker.compared)] += u64::from(verdict.is_change());
         })?;
-        Ok(Fetch { counts, ..fetch })
+        Ok(counts)
+    }
+
+    /// The latest fetch, counted under the tracker's compared columns.
+    pub(super) fn counted_latest(&self, tracker: &Tracker) -> Result<Option<Fetch>> {
+        let load =
+            |number| self.counted(tracker, FetchRecord::load(&self.connection, numbered_slot(tracker.id, number))?);
+        self.position(tracker.id)?.latest.map(load).transpose()
     }
 }
 
 fn history_at(tracker: Tracker, position: Position, fetches: Vec<Fetch>, failures: Vec<Failure>) -> History {
-    let Position { cursor, is_failing, fetched_by, maybe_restored, .. } = position;
-    History { tracker, fetches, cursor, failures, is_failing, fetched_by, maybe_restored }
+    let Position { cursor, is_failing, fetched_by, maybe_restored, recorded, .. } = position;
+    History { tracker, fetches, cursor, failures, is_failing, fetched_by, maybe_restored, recorded }
 }

@@ -3,11 +3,15 @@
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use same_file::Handle;
 
 use super::file::sidecar;
 use super::{Result, Session, SessionError};
+use crate::model::History;
+
+const FILL_WAIT: Duration = Duration::from_secs(10);
 
 /// An operating-system lock, so a killed process cannot leave it behind. It is on a file beside the session, because
 /// a second handle on the session itself would disturb SQLite's own locks.
@@ -25,6 +29,24 @@ impl Lease {
         let lease = Self::take_at(session.path())?;
         session.upgrade()?;
         Ok(lease)
+    }
+
+    /// A fill in another process holds the lease for moments at a time, which are worth waiting out.
+    pub fn take_beside_a_fill(session: &Session) -> Result<Self> {
+        let taken = Self::take(session);
+        if !matches!(taken, Err(SessionError::Busy))
+            || !session.recorded_histories()?.iter().any(History::can_be_filled)
+        {
+            return taken;
+        }
+        let give_up = Instant::now() + FILL_WAIT;
+        loop {
+            std::thread::sleep(Duration::from_millis(1));
+            match Self::take(session) {
+                Err(SessionError::Busy) if Instant::now() < give_up => {}
+                taken => return taken,
+            }
+        }
     }
 
     pub(super) fn take_at(session: &Path) -> Result<Self> {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod documents;
+mod earlier_rows;
 mod encoding;
 mod error;
 mod events;
@@ -16,6 +17,7 @@ pub mod library;
 mod outcomes;
 mod position;
 mod publish;
+mod recording;
 mod records;
 mod requests;
 mod rows;
@@ -33,6 +35,7 @@ pub use key_index::{IndexEntry, KeyIndexReader, Presence};
 pub use lease::Lease;
 pub use outcomes::FailedAttempt;
 pub use publish::Publication;
+pub use recording::RecordedTracker;
 pub use rows::RowReader;
 pub use staging::{Bookmark, StagedPage, Staging};
 pub use trackers::NewTracker;

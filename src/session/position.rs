@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::records::Record;
 use super::{Bookmark, Result, Session};
-use crate::model::{Cursor, Exchange, TrackerId, User};
+use crate::model::{Cursor, Exchange, Recorded, TrackerId, User};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Position {
@@ -20,6 +20,8 @@ pub(super) struct Position {
     pub maybe_restored: bool,
     /// Those of the latest fetch if it was empty. Earlier empty fetches keep none.
     pub last_requests: Vec<Exchange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recorded: Option<Recorded>,
 }
 
 impl Record for Position {
@@ -38,6 +40,7 @@ impl Position {
             is_failing: false,
             maybe_restored: false,
             last_requests: Vec::new(),
+            recorded: None,
         }
     }
 }

@@ -6,9 +6,8 @@ use std::thread;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::encoding::slots;
 use super::{IndexEntry, Result, Staging};
-use crate::model::{Arrival, Counts, Cursor, Exchange, Fetch, FetchKind, History, RowKey, User, Version};
+use crate::model::{Arrival, Counts, Cursor, Exchange, Fetch, FetchKind, History, Recorded, RowKey, User, Version};
 
 /// Bounds the memory that a fetch full of repeats can take.
 const AMENDMENTS_HELD: usize = 100_000;
@@ -34,9 +33,28 @@ pub struct Publication {
 }
 
 impl Publication {
+    /// For a fetch that staged nothing, by whoever fetched last.
+    pub fn of_nothing(history: &History, kind: FetchKind, fetched_at: Timestamp, cursor: Cursor) -> Self {
+        Self {
+            number: 0,
+            user: history.fetched_by.clone(),
+            kind,
+            cut_short: false,
+            fetched_at,
+            note: None,
+            cursor,
+            read_ahead_from: history.next_version(),
+            settled_from: history.next_version(),
+            reported: HashSet::new(),
+            exchanges: Vec::new(),
+        }
+    }
+
     /// The fetch that follows `history` and whose versions end at `end`, before they are counted.
     pub(super) fn uncounted_fetch(&self, history: &History, end: Version) -> Fetch {
         let before = history.latest();
+        // A row that was written during the fill left its range, and has come with this fetch at the latest.
+        let follows_fill = before.is_some() && history.recorded.as_ref().is_some_and(Recorded::is_filled);
         Fetch {
             number: before.map_or(0, |_| self.number),
             kind: self.kind,
@@ -45,7 +63,9 @@ impl Publication {
             counts: Counts::default(),
             missed: 0,
             rows: before.map_or(0, |fetch| fetch.rows),
-            whole: (self.kind.reads_whole_table() && !self.cut_short) || before.is_some_and(|fetch| fetch.whole),
+            whole: (self.kind.reads_whole_table() && !self.cut_short)
+                || follows_fill
+                || before.is_some_and(|fetch| fetch.whole),
             versions: history.next_version()..end,
             read_ahead_from: self.read_ahead_from,
             new_user: (self.user.id != history.fetched_by.id).then(|| self.user.clone()),
@@ -74,10 +94,7 @@ impl Staging {
                 self.index_last_copies(&publication)
             })?;
             let fetch = self.tally(&publication)?;
-            let staged = slots(tracker.id, &fetch.versions);
-            session
-                .connection
-                .execute("DELETE FROM staged_heads WHERE run >= ? AND run < ?", (staged.start, staged.end))?;
+            self.delete_staged_entries()?;
             session.add_fetch(tracker, &fetch, publication)?;
             Ok(fetch)
         })

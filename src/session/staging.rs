@@ -164,6 +164,15 @@ impl Staging {
         self.session.write(|| write(&self.session))
     }
 
+    /// For once they are in the key index.
+    pub(super) fn delete_staged_entries(&self) -> Result<()> {
+        let staged = slots(self.history.tracker.id, &(self.history.next_version()..self.next));
+        self.session
+            .connection
+            .execute("DELETE FROM staged_heads WHERE run >= ? AND run < ?", (staged.start, staged.end))?;
+        Ok(())
+    }
+
     /// Merges the pages' sorted runs, holding one bucket of each at a time.
     pub(super) fn with_staged_entries(
         &self,

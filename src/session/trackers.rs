@@ -34,6 +34,7 @@ impl Session {
     }
 
     /// The tracker with this name, or those of the table that it names. Without a name, all that are active.
+    /// A recording's quiet tables have none, which is no error.
     pub fn select_trackers(&self, name: Option<&str>) -> Result<Vec<Tracker>> {
         let all = self.trackers()?;
         let active = all.iter().filter(|tracker| !tracker.paused);
@@ -48,7 +49,7 @@ impl Session {
             },
         };
         match name {
-            _ if !chosen.is_empty() => Ok(chosen),
+            _ if !chosen.is_empty() || self.is_quiet(name)? => Ok(chosen),
             Some(name) if !all.is_empty() => {
                 let known = all.into_iter().map(|tracker| tracker.name).collect();
                 Err(SessionError::NoSuchTracker { name: name.to_owned(), known })
@@ -64,6 +65,10 @@ impl Session {
     /// Each is named after its table: `account`, then `account-2`.
     pub fn add_trackers(&self, lease: &Lease, wanted: Vec<NewTracker>) -> Result<Vec<Tracker>> {
         let _turn = lease.turn();
+        self.insert_trackers(wanted)
+    }
+
+    pub(super) fn insert_trackers(&self, wanted: Vec<NewTracker>) -> Result<Vec<Tracker>> {
         self.write(|| {
             let existing = self.trackers()?;
             let first_id = existing.last().map_or(1, |tracker| tracker.id.0 + 1);

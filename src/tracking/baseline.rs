@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::fetch::{Fetched, TrackerFetch};
 use super::{FetchJob, Report, Result, TrackingError};
 use crate::dataverse::{DataverseError, PastedLink, PastedToken, Retention, default_page_size};
-use crate::model::{Column, ColumnSet, Cursor, FetchKind, Layout, Mode, Role, Selection, Table, Tracker, User, names};
+use crate::model::{Column, ColumnSet, Cursor, FetchKind, Layout, Mode, Selection, Table, Tracker, User, names};
 use crate::problem::{Hinted, Problem, Remedy};
 use crate::session::{self, Lease, NewTracker, Session};
 
@@ -29,8 +29,7 @@ impl Plan {
         let (layout, compared) = selection.finish();
         let table = layout.table.logical_name.clone();
         let has_modifiedon = layout.position("modifiedon").is_some();
-        let every_column =
-            selection.columns().iter().all(|(column, role)| *role != Role::Off || !column.is_among_all());
+        let every_column = selection.has_every_column();
         match (mode, layout.table.tracking_advice()) {
             (Mode::Tracking, Some(advice)) => Err(TrackingError::TrackingOff { table, advice, has_modifiedon }),
             (Mode::Modifiedon, _) if !has_modifiedon => Err(TrackingError::NoModifiedOn(table)),
@@ -92,7 +91,10 @@ impl FetchJob {
         };
         let mut reports = trackers.iter().cloned().map(Report::new).collect_vec();
         let choices = join_all(trackers.iter().map(|tracker| self.save_choices(tracker)));
-        let (read, with_choices) = tokio::join!(self.round(reports.iter_mut().collect(), start), choices);
+        let tables = plans.iter().map(|plan| plan.table().clone()).collect_vec();
+        let reading =
+            self.progress_set.with_sizes(&self.client, &tables, self.round(reports.iter_mut().collect(), start));
+        let (read, with_choices) = tokio::join!(reading, choices);
         read?;
         for (report, tracker) in reports.iter_mut().zip(with_choices) {
             report.tracker = tracker?;
@@ -110,8 +112,7 @@ impl FetchJob {
             Some(link) => self.client.environment().admit_pasted(&link.url).map_err(DataverseError::from)?,
             None => self.client.token_link(&plan.layout, token),
         };
-        let now = Timestamp::now();
-        Ok(Some(Cursor::DeltaLink { link, issued: token.issued().map_or(now, |time| time.min(now)) }))
+        Ok(Some(Cursor::DeltaLink { link, issued: token.issued_by(Timestamp::now()) }))
     }
 
     /// Choice labels only help reading, so the rows do not wait for them.

@@ -2,7 +2,7 @@
 
 use crate::auth::AuthError;
 use crate::dataverse::{DataverseError, Reason, Refusal};
-use crate::model::{ENABLE_STEPS, LinkAge, text};
+use crate::model::{ENABLE_STEPS, History, LinkAge, User, text};
 use crate::problem::{Hinted, Remedy};
 use crate::session::SessionError;
 
@@ -27,6 +27,8 @@ pub enum TrackingError {
     OtherUser { last: String, now: String, risk: &'static str },
     #[error("The column {property} no longer exists ({}).", .refusal.evidence())]
     ColumnGone { property: String, refusal: Refusal },
+    #[error("{table}{} could not be asked. {source}", and_others(*.others))]
+    QuietTables { table: String, others: u64, source: DataverseError },
     #[error(transparent)]
     Dataverse(#[from] DataverseError),
     #[error(transparent)]
@@ -50,7 +52,18 @@ fn dead_link(refusal: &Refusal, age: Option<LinkAge>) -> String {
     }
 }
 
+fn and_others(others: u64) -> String {
+    if others == 0 { String::new() } else { format!(" and {}", text::count(others, "other quiet table")) }
+}
+
 impl TrackingError {
+    /// `None` where it makes no difference who reads the tracker's table.
+    pub fn for_other_user(history: &History, user: &User) -> Option<Self> {
+        let last = &history.fetched_by;
+        let risk = history.tracker.depends_on_user().filter(|_| last.id != user.id)?;
+        Some(Self::OtherUser { last: last.label(), now: user.label(), risk })
+    }
+
     /// Puts a refusal in terms of the tracker whose request it answers. `age` is given for a delta link.
     pub fn explained(self, age: Option<LinkAge>) -> Self {
         let Self::Dataverse(DataverseError::Refused(refusal)) = self else { return self };
@@ -117,6 +130,7 @@ impl Hinted for TrackingError {
                 format!("Nothing was fetched. Sign in as {last}, or confirm that you want to go on as yourself.")
             }
             Self::ColumnGone { .. } => "Drop the column and resync. Its earlier values stay in the history.".into(),
+            Self::QuietTables { source, .. } => format!("{} The next fetch asks from the same place.", source.hint()),
             Self::Dataverse(error) => error.hint(),
             Self::Session(error) => error.hint(),
         }

@@ -12,11 +12,9 @@ use super::restore::link_went_back;
 use super::{FetchJob, Phase, Result, TaskProgress, TrackingError};
 use crate::background::blocking;
 use crate::dataverse::{Client, DataverseError, Page, Query, Reading};
-use crate::model::{Arrival, Cursor, Fetch, FetchKind, History, Mode, RowKey, Tracker};
+use crate::model::{Arrival, Cursor, Fetch, FetchKind, History, Mode, POLL_OVERLAP, RowKey, Tracker, VersionCursor};
 use crate::session::{Publication, Staging};
 
-/// A poll looks back this far, for writes that commit late or share a second.
-const POLL_OVERLAP: SignedDuration = SignedDuration::from_mins(5);
 /// A table whose last fetch brought more than this is asked as a page read, and no longer as a light request.
 const QUIET_UP_TO: u64 = 500;
 
@@ -52,9 +50,8 @@ impl TrackerFetch {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(sentences);
     }
 
-    /// Only waits are cancelled, so a cancelled job never leaves a write half done.
     pub async fn cancellable<T, E: Into<TrackingError>>(&self, wait: impl Future<Output = Result<T, E>>) -> Result<T> {
-        self.job.cancel.run_until_cancelled(wait).await.ok_or(TrackingError::Cancelled)?.map_err(Into::into)
+        self.job.cancellable(wait).await
     }
 
     pub async fn wait_for_reader(&self) -> Result<SemaphorePermit<'_>> {
@@ -79,12 +76,14 @@ impl TrackerFetch {
     }
 
     pub async fn try_fetch(&self, note: Option<String>) -> Result<Fetched> {
-        self.check_user()?;
+        self.job.check_user(&self.history)?.into_iter().for_each(|warning| self.warn(warning));
         let history = &self.history;
         let (kind, phase, start) = match self.tracker().mode {
             _ if history.fetches.is_empty() => (FetchKind::Baseline, Phase::Baseline, self.whole_table()),
             Mode::Tracking => (FetchKind::Delta, Phase::Fetching, self.changes_since(&history.cursor)),
-            Mode::Modifiedon => (FetchKind::Poll, Phase::Fetching, self.changes_since(&history.cursor)),
+            Mode::Modifiedon | Mode::Versions => {
+                (FetchKind::Poll, Phase::Fetching, self.changes_since(&history.cursor))
+            }
             Mode::Compare => (FetchKind::Compare, Phase::ReadingAll, self.whole_table()),
         };
         self.task_progress.enter(phase);
@@ -135,19 +134,6 @@ impl TrackerFetch {
         self.publish(draft, cursor, note, reported).await
     }
 
-    fn check_user(&self) -> Result<()> {
-        let last = &self.history.fetched_by;
-        let Some(risk) = self.tracker().depends_on_user().filter(|_| last.id != self.job.user.id) else {
-            return Ok(());
-        };
-        let other_user = TrackingError::OtherUser { last: last.label(), now: self.job.user.label(), risk };
-        if !self.job.consent.other_user {
-            return Err(other_user);
-        }
-        self.warn(other_user.to_string());
-        Ok(())
-    }
-
     /// Most fetches of most tables end here, without a thread or a connection to the file.
     fn empty_fetch(&self, kind: FetchKind, asked_at: Timestamp, page: Page, note: Option<String>) -> Result<Fetched> {
         // An empty delta may come without a link, which leaves the old one in force.
@@ -170,15 +156,8 @@ impl TrackerFetch {
         Publication {
             number: self.number,
             user: self.job.user.clone(),
-            kind,
-            cut_short: false,
-            fetched_at,
-            note: None,
-            cursor,
-            read_ahead_from: self.history.next_version(),
-            settled_from: self.history.next_version(),
-            reported: HashSet::new(),
             exchanges: self.task_progress.request_log.take_exchanges(),
+            ..Publication::of_nothing(&self.history, kind, fetched_at, cursor)
         }
     }
 
@@ -221,6 +200,9 @@ impl TrackerFetch {
                 let since = newest.saturating_sub(POLL_OVERLAP).unwrap_or(*newest);
                 self.start_at(Reading::Plain, self.client.modified_since_link(&self.tracker().layout, since))
             }
+            Cursor::AboveVersion(cursor) => {
+                self.start_at(Reading::Plain, self.client.versions_above_link(&self.tracker().layout, cursor.above))
+            }
             Cursor::Start => self.whole_table(),
         }
     }
@@ -232,6 +214,15 @@ impl TrackerFetch {
     pub fn cursor_after(&self, Draft { judge, delta_link, .. }: &Draft) -> Cursor {
         match (self.tracker().mode, delta_link, judge.newest_modified) {
             (Mode::Tracking, Some(link), _) => Cursor::DeltaLink { link: link.clone(), issued: judge.started_at },
+            // After a restore the counter stands below the cursor, which would then never see a write.
+            (Mode::Versions, ..) if judge.kind.is_resync() && judge.versions_went_back() => {
+                Cursor::AboveVersion(VersionCursor::above(judge.highest_version.unwrap_or_default()))
+            }
+            (Mode::Versions, ..) if let Cursor::AboveVersion(before) = &self.history.cursor => {
+                let began = judge.began_at_service.unwrap_or(judge.started_at);
+                let ended = began.checked_add(Timestamp::now().duration_since(judge.started_at)).unwrap_or(began);
+                Cursor::AboveVersion(before.after_poll(began, ended, judge.highest_version))
+            }
             (Mode::Modifiedon, _, Some(newest)) => {
                 // Once a poll has found nothing new after the overlap has run out, no write is left to commit at or
                 // before `newest`. Otherwise a quiet table's last bulk load would be read again for ever.

@@ -112,6 +112,19 @@ impl FetchJob {
         self.with_session(move |session, _| session.check_organization(organization)).await
     }
 
+    /// Refuses to go on from someone else's fetches without consent. With it, returns a warning.
+    pub fn check_user(&self, history: &History) -> Result<Option<String>> {
+        match TrackingError::for_other_user(history, &self.user) {
+            Some(error) if !self.consent.other_user => Err(error),
+            accepted => Ok(accepted.map(|error| error.to_string())),
+        }
+    }
+
+    /// Only waits are cancelled, so a cancelled job never leaves a write half done.
+    pub async fn cancellable<T, E: Into<TrackingError>>(&self, wait: impl Future<Output = Result<T, E>>) -> Result<T> {
+        self.cancel.run_until_cancelled(wait).await.ok_or(TrackingError::Cancelled)?.map_err(Into::into)
+    }
+
     pub async fn with_session<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Session, &Lease) -> session::Result<T> + Send + 'static,

@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::assess::{Assessed, Assessment};
-use crate::model::{Arrival, Batch, BatchEntry, Etag, Fetch, FetchKind, History, RowKey, Stored, Verdict, Version};
+use crate::model::{
+    Arrival, Batch, BatchEntry, Etag, Fetch, FetchKind, History, Mode, Row, RowKey, Stored, Verdict, Version,
+};
 use crate::session::{Bookmark, Presence, Result, StagedPage, Staging, VersionSet};
 
 const DELETIONS_PER_PAGE: usize = 5000;
@@ -17,6 +19,8 @@ pub struct Judge {
     pub kind: FetchKind,
     pub started_at: Timestamp,
     pub newest_modified: Option<Timestamp>,
+    /// Of the rows met, for a tracker that polls `versionnumber`.
+    pub highest_version: Option<u64>,
     /// When the read began, by the service's clock.
     pub began_at_service: Option<Timestamp>,
     /// The snapshot's versions whose rows this fetch has met.
@@ -59,6 +63,7 @@ impl Judge {
             kind,
             started_at: Timestamp::now(),
             newest_modified: None,
+            highest_version: None,
             began_at_service: None,
             met: VersionSet::default(),
             due_again,
@@ -83,6 +88,7 @@ impl Judge {
     pub fn restart(&mut self) -> Result<()> {
         self.started_at = Timestamp::now();
         self.newest_modified = None;
+        self.highest_version = None;
         self.met = VersionSet::default();
         self.went_back.clear();
         self.staging.restart()
@@ -103,6 +109,7 @@ impl Judge {
             self.judge(&mut page, &entry, assessment, doubtful.contains(&entry.key.id))?;
         }
         self.note_newest_modified(batch);
+        self.note_highest_version(batch);
         let bookmark = next_link.filter(|_| self.kind == FetchKind::Baseline).map(|next_link| Bookmark {
             next_link,
             started_at: self.started_at,
@@ -138,6 +145,7 @@ impl Judge {
                 let returned = is_feed && !self.bystanders.contains(&entry.key);
                 (Arrival::Again, returned || differs || (self.kind == FetchKind::Poll && found.etag == Etag::Moved))
             }
+            (Some(row), None, None) if let Some(arrival) = self.first_recorded_arrival(row, whole) => (arrival, true),
             (Some(_), None, None) if !whole && (is_feed || self.kind == FetchKind::Compare) => {
                 (Arrival::Unplaced, true)
             }
@@ -169,6 +177,23 @@ impl Judge {
         let doubtful = (doubtful || !is_feed) && live.is_some() && self.settled_from.is_none();
         let presence = if doubtful { Presence::Doubtful } else { Presence::Deleted };
         page.push(entry.key, &[&Stored::deletion_text(entry.key.id, found.last_known)], &verdict, presence)
+    }
+
+    /// For a recorded table's row that was written since the start and has never been held. Even a filled snapshot
+    /// can lack an old row, where a late commit took it out of its range and past the feed.
+    fn first_recorded_arrival(&self, row: Row<'_>, whole: bool) -> Option<Arrival> {
+        let History { tracker, recorded, .. } = self.staging.history();
+        let recorded = recorded.as_ref().filter(|_| !self.kind.reads_whole_table())?;
+        let is_new = recorded.start.precedes_creation_of(row, &tracker.layout).unwrap_or(whole);
+        Some(if is_new { Arrival::New } else { Arrival::Unplaced })
+    }
+
+    fn note_highest_version(&mut self, batch: &Batch) {
+        let tracker = &self.staging.history().tracker;
+        if tracker.mode == Mode::Versions {
+            let versions = batch.entries().filter_map(|entry| tracker.layout.version_of(entry.row?));
+            self.highest_version = self.highest_version.max(versions.max());
+        }
     }
 
     /// No time after the read began may move a poll on. An import can set one, and a row that is read early can be

@@ -1,12 +1,16 @@
 //! How far each tracker's work has come, for a front to show at its own pace.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use crate::dataverse::{RequestLog, Waiting};
-use crate::model::text;
+use crate::dataverse::{Client, RequestLog, Waiting};
+use crate::model::{Table, text};
 
 const TASKS_SHOWN: usize = 4;
+const BAR_CELLS: usize = 12;
+/// A read that is over by then needs no bar, and so no request for its size.
+const SIZES_AFTER: Duration = Duration::from_millis(1500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -15,6 +19,7 @@ pub enum Phase {
     Fetching,
     ReadingAll,
     Checking,
+    Filling,
     Saving,
 }
 
@@ -25,6 +30,10 @@ pub struct Progress {
     pub rows: u64,
     pub elapsed: Duration,
     pub waiting: Option<Waiting>,
+    /// Roughly how many rows a read of the whole table will bring.
+    pub size: Option<u64>,
+    /// Leaves out the rows that a resumed read began with.
+    pub rows_a_second: f64,
 }
 
 impl Progress {
@@ -35,16 +44,33 @@ impl Progress {
             Phase::Fetching => "fetching",
             Phase::ReadingAll => "reading the whole table",
             Phase::Checking => "checking against the feed",
+            Phase::Filling => "filling in earlier rows",
             Phase::Saving => "saving",
         };
         let subject = &self.subject;
         let seconds = self.elapsed.as_secs();
-        let rate = text::grouped((self.rows as f64 / self.elapsed.as_secs_f64().max(0.001)) as u64);
+        let rate = text::grouped(self.rows_a_second as u64);
         match (&self.waiting, self.rows) {
             (Some(waiting), _) => format!("{subject}: {}", waiting.in_words()),
             (None, 0) => format!("{subject}: {phase}, {seconds} s"),
+            (None, _) if let Some(bar) = self.bar() => format!("{subject}: {bar}, {phase}"),
             (None, rows) => format!("{subject}: {phase}, {}, {rate} a second, {seconds} s", text::count(rows, "row")),
         }
+    }
+
+    /// `None` once a read has passed its size, which can be a day old.
+    fn bar(&self) -> Option<String> {
+        let size = self.size.filter(|size| *size > self.rows && self.phase != Phase::Saving)?;
+        let full = (self.rows * BAR_CELLS as u64 / size) as usize;
+        let left = jiff::SignedDuration::try_from_secs_f64((size - self.rows) as f64 / self.rows_a_second).ok()?;
+        Some(format!(
+            "{}{} about {} left, {} of {}",
+            "█".repeat(full),
+            "░".repeat(BAR_CELLS - full),
+            text::duration(left),
+            text::grouped(self.rows),
+            text::count(size, "row")
+        ))
     }
 }
 
@@ -57,20 +83,29 @@ struct Tasks {
     running: Vec<Weak<TaskProgress>>,
     tables: usize,
     tables_done: usize,
+    /// By logical name, which is also the name of a table's first tracker.
+    sizes: HashMap<String, u64>,
 }
 
 #[derive(Debug)]
 pub struct TaskProgress {
     subject: String,
     started: Instant,
-    state: Mutex<(Phase, u64)>,
+    state: Mutex<TaskState>,
     pub request_log: Arc<RequestLog>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct TaskState {
+    phase: Phase,
+    rows: u64,
+    rows_before: u64,
 }
 
 impl ProgressSet {
     /// A task that shows for as long as it is held.
     pub fn task(&self, subject: &str) -> Arc<TaskProgress> {
-        let state = Mutex::new((Phase::Asking, 0));
+        let state = Mutex::new(TaskState { phase: Phase::Asking, rows: 0, rows_before: 0 });
         let task_progress = Arc::new(TaskProgress {
             subject: subject.to_owned(),
             started: Instant::now(),
@@ -84,12 +119,34 @@ impl ProgressSet {
     }
 
     pub fn progress(&self) -> Vec<Progress> {
+        let tasks = lock(&self.0);
         let read = |task: Arc<TaskProgress>| {
-            let (phase, rows) = *lock(&task.state);
-            let waiting = task.request_log.waiting();
-            Progress { subject: task.subject.clone(), phase, rows, elapsed: task.started.elapsed(), waiting }
+            let TaskState { phase, rows, rows_before } = *lock(&task.state);
+            let elapsed = task.started.elapsed();
+            Progress {
+                subject: task.subject.clone(),
+                phase,
+                rows,
+                elapsed,
+                waiting: task.request_log.waiting(),
+                size: task.subject.split('-').next().and_then(|table| tasks.sizes.get(table)).copied(),
+                rows_a_second: rows.saturating_sub(rows_before) as f64 / elapsed.as_secs_f64().max(0.001),
+            }
         };
-        lock(&self.0).running.iter().filter_map(Weak::upgrade).map(read).collect()
+        tasks.running.iter().filter_map(Weak::upgrade).map(read).collect()
+    }
+
+    /// Waits for reads of whole tables, and gives their progress the tables' sizes if they take a while.
+    pub async fn with_sizes<T>(&self, client: &Client, tables: &[Table], reading: impl Future<Output = T>) -> T {
+        let measuring = async {
+            tokio::time::sleep(SIZES_AFTER).await;
+            let sizes = client.table_sizes(tables).await;
+            lock(&self.0).sizes = sizes;
+            std::future::pending().await
+        };
+        let read = tokio::select! { read = reading => read, never = measuring => never };
+        lock(&self.0).sizes.clear();
+        read
     }
 
     /// A line for each of the few tasks that have most to tell, after one for the whole where it has many tables.
@@ -114,16 +171,23 @@ impl ProgressSet {
 }
 
 impl TaskProgress {
-    pub(super) fn enter(&self, phase: Phase) {
-        lock(&self.state).0 = phase;
+    pub fn enter(&self, phase: Phase) {
+        lock(&self.state).phase = phase;
     }
 
     pub(super) fn has_rows(&self) -> bool {
-        lock(&self.state).1 > 0
+        lock(&self.state).rows > 0
     }
 
-    pub(super) fn set_rows(&self, rows: u64) {
-        lock(&self.state).1 = rows;
+    /// For a read that goes on from so many rows.
+    pub fn resume_at(&self, rows: u64) {
+        let mut state = lock(&self.state);
+        state.rows = rows;
+        state.rows_before = rows;
+    }
+
+    pub fn set_rows(&self, rows: u64) {
+        lock(&self.state).rows = rows;
     }
 }
 

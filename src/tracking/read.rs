@@ -245,6 +245,7 @@ impl TrackerFetch {
         let tracker = self.tracker().id;
         let task_progress = Arc::clone(&self.task_progress);
         let mut rows = u64::from(judge.staging.next_version().0 - judge.staging.history().next_version().0);
+        self.task_progress.resume_at(rows);
         tokio::task::spawn_blocking(move || {
             let mut staging = Staging::open(lease, tracker)?;
             while let Some(Judged { page, bookmark, entries, is_last }) = pages.blocking_recv() {

@@ -5,7 +5,7 @@ use crate::model::{Cursor, Row, Table, TableKind};
 
 /// Whether a new link stands before the old one. Tokens are opaque, so only those of the known form are compared.
 pub fn link_went_back(table: &Table, old: &Cursor, new_link: &str) -> bool {
-    let version = |link: &str| DeltaToken::in_link(link)?.to_string().split_once('!')?.0.parse::<u64>().ok();
+    let version = |link: &str| DeltaToken::in_link(link)?.version();
     let Cursor::DeltaLink { link: old_link, .. } = old else { return false };
     table.kind != TableKind::Elastic && version(new_link).zip(version(old_link)).is_some_and(|(new, old)| new < old)
 }

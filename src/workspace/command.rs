@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::model::{ColumnSet, TrackerId};
+use crate::recording::RecordRequest;
 use crate::session::{self, Session};
 use crate::tracking::Plan;
 
@@ -26,6 +27,11 @@ pub enum Command {
         plans: Vec<Plan>,
         replaces: Option<TrackerId>,
     },
+    /// Starts a recording, or adds to it.
+    Record(Box<RecordRequest>),
+    /// Reads the earlier rows of recorded trackers, beside the queue. It ends in a notice or a failure.
+    Fill(Option<Vec<TrackerId>>),
+    StopFilling,
     Edit(Edit),
     /// Files and folders of saved messages.
     Import(Vec<PathBuf>),
@@ -76,6 +82,10 @@ pub enum Edit {
         tracker: TrackerId,
         compared: ColumnSet,
     },
+    /// Of the tables with these logical names.
+    StopRecording(Vec<String>),
+    /// Stops recording every table that has shown no change.
+    KeepChangedTables,
 }
 
 impl Edit {
@@ -85,6 +95,8 @@ impl Edit {
             Self::Pause { trackers, paused } => {
                 session.edit(|| trackers.iter().try_for_each(|id| session.set_paused(*id, *paused)))
             }
+            Self::StopRecording(tables) => session.stop_recording(tables),
+            Self::KeepChangedTables => session.keep_changed_tables(),
             Self::Compared { tracker, compared } => session.set_compared(*tracker, compared),
         }
     }

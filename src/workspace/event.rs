@@ -26,7 +26,7 @@ pub enum Event {
     /// The command stays in the queue until [`Workspace::connect`](super::Workspace::connect) or a cancellation.
     NeedsSignIn(Problem),
     Failed(Problem),
-    /// A sentence from the watch about its own pace.
+    /// A sentence about a watch's pace, a recording's coverage or the end of a fill.
     Notice(String),
     /// The queue has run empty, and there is no watch.
     Idle,
@@ -39,6 +39,7 @@ pub enum Activity {
     Watch,
     Resync,
     Baseline,
+    Record,
     Import,
 }
 
@@ -46,6 +47,8 @@ pub enum Activity {
 pub struct Status {
     pub activity: Option<Activity>,
     pub progress: ProgressSet,
+    pub is_filling: bool,
+    pub fill: ProgressSet,
     pub is_cancelling: bool,
     /// Commands that wait for their turn.
     pub queued: usize,

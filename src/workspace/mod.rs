@@ -3,6 +3,7 @@
 mod command;
 mod edits;
 mod event;
+mod filling;
 mod queue;
 mod state;
 mod turn;
@@ -136,6 +137,13 @@ impl Workspace {
                     return;
                 }
                 Command::Watch(options) => state.watch = options.map(|options| Watch::new(options, now)),
+                Command::Fill(ref only) => {
+                    state.fills.retain(|fill| !fill.is_cancelled());
+                    state.fills.push(pending.cancel.clone());
+                    self.tasks.spawn(filling::run(Arc::clone(&self.shared), only.clone(), pending));
+                    return;
+                }
+                Command::StopFilling => state.fills.drain(..).for_each(|fill| fill.cancel()),
                 Command::AcceptUser => {
                     state.accepted_user = state.connection.as_ref().map(|connection| connection.user.id);
                     state.watch.iter_mut().for_each(|watch| watch.try_all_again(now));
@@ -166,6 +174,8 @@ impl Workspace {
         Status {
             activity: state.running.as_ref().map(|(activity, _)| *activity),
             progress: self.shared.progress.clone(),
+            is_filling: state.fills.iter().any(|fill| !fill.is_cancelled()),
+            fill: self.shared.fill_progress.clone(),
             is_cancelling: state.running.as_ref().is_some_and(|(_, cancel)| cancel.is_cancelled()),
             queued: state.queue.len(),
             needs_sign_in: state.needs_sign_in,

@@ -73,6 +73,7 @@ fn activity_of(command: &Command) -> Activity {
     match command {
         Command::Resync { .. } => Activity::Resync,
         Command::AddTrackers { .. } => Activity::Baseline,
+        Command::Record(_) => Activity::Record,
         Command::Import(_) => Activity::Import,
         _ => Activity::Fetch,
     }

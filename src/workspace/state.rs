@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::civil::Date;
 use tokio::sync::mpsc::UnboundedSender;
@@ -29,6 +29,11 @@ pub struct SessionFile {
 pub struct Shared {
     pub file: SessionFile,
     pub progress: ProgressSet,
+    pub fill_progress: ProgressSet,
+    /// Held with the session's lease, which the fetch queue and a fill take in turns.
+    pub writer: Arc<tokio::sync::Mutex<()>>,
+    /// Held by the running fill.
+    pub filling: tokio::sync::Mutex<()>,
     /// Tells the fetch queue to look at the state again.
     pub wake: Notify,
     pub closed: CancellationToken,
@@ -44,6 +49,8 @@ pub struct State {
     pub accepted_user: Option<Uuid>,
     pub queue: VecDeque<PendingCommand>,
     pub running: Option<(Activity, CancellationToken)>,
+    /// Of the fills that were asked for. Each is cancelled once it has ended.
+    pub fills: Vec<CancellationToken>,
     pub unsaved_edits: usize,
     pub watch: Option<Watch>,
     requests: Option<(Date, u64)>,
@@ -60,7 +67,17 @@ pub struct PendingCommand {
 impl Shared {
     pub fn new(file: SessionFile, events: UnboundedSender<Event>) -> Self {
         let progress = ProgressSet::default();
-        Self { file, progress, wake: Notify::new(), closed: CancellationToken::new(), events, state: Mutex::default() }
+        Self {
+            file,
+            progress,
+            fill_progress: ProgressSet::default(),
+            writer: Arc::default(),
+            filling: Default::default(),
+            wake: Notify::new(),
+            closed: CancellationToken::new(),
+            events,
+            state: Mutex::default(),
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

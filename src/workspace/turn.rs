@@ -1,10 +1,12 @@
 //! One command's turn in the fetch queue: taking the lease, doing the work, and saying how it went.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
@@ -15,8 +17,9 @@ use super::{Activity, Command, Event};
 use crate::background::blocking;
 use crate::dataverse::Connection;
 use crate::insight;
-use crate::model::{Tracker, TrackerId};
+use crate::model::{RecordedTable, Tracker, TrackerId};
 use crate::problem::{Hinted, Problem, Remedy};
+use crate::recording::{self, QuietRound};
 use crate::session::{Lease, Session, SessionError};
 use crate::tracking::{self, FetchJob, Operation, Report, TrackingError};
 
@@ -67,8 +70,8 @@ impl<'a> Turn<'a> {
 
     async fn talk_to_service(&self, command: &Command, connection: Connection) -> Done {
         // The lease is let go after each turn, so that another process can fetch between a watch's fetches.
-        let path = self.shared.file.path.clone();
-        let lease = match blocking(move || Lease::take(&Session::open(&path)?)).await {
+        let _writer = self.shared.writer.lock().await;
+        let lease = match self.take_lease().await {
             Ok(lease) => lease,
             Err(error) => return Done { error: Some(error.into()), ..Done::default() },
         };
@@ -81,16 +84,22 @@ impl<'a> Turn<'a> {
         let worked = self.work(&job, command).await;
         let requests = job.client.scheduler().requests_sent() - sent_before;
         match worked {
-            Ok(reports) => Done { reports, error: job.finish().await.err(), requests },
+            Ok(done) => Done { error: job.finish().await.err().or(done.error), requests, ..done },
             Err(error) => Done { reports: Vec::new(), error: Some(error), requests },
         }
     }
 
-    async fn work(&self, job: &FetchJob, command: &Command) -> tracking::Result<Vec<Report>> {
-        match command {
-            Command::Fetch { note, only } => {
-                let trackers = self.due(trackers(job, only).await?);
-                job.perform(&Operation::Fetch { note: note.clone() }, trackers).await
+    async fn take_lease(&self) -> Result<Lease, SessionError> {
+        let path = self.shared.file.path.clone();
+        blocking(move || Lease::take_beside_a_fill(&Session::open(&path)?)).await
+    }
+
+    async fn work(&self, job: &FetchJob, command: &Command) -> tracking::Result<Done> {
+        let reports = match command {
+            Command::Fetch { note, only } => return self.fetch(job, note, only).await,
+            Command::Record(request) => {
+                recording::start(job, request).await?.into_iter().for_each(|it| self.shared.tell(Event::Notice(it)));
+                Ok(Vec::new())
             }
             Command::Resync { only, options } => {
                 job.perform(&Operation::Resync { drop: options.drop.clone() }, trackers(job, only).await?).await
@@ -105,18 +114,67 @@ impl<'a> Turn<'a> {
                 }
                 Ok(reports)
             }
-            Command::Edit(_) | Command::Import(_) | Command::Watch(_) | Command::AcceptUser => Ok(Vec::new()),
+            Command::Edit(_)
+            | Command::Import(_)
+            | Command::Watch(_)
+            | Command::AcceptUser
+            | Command::Fill(_)
+            | Command::StopFilling => Ok(Vec::new()),
+        };
+        Ok(Done { reports: reports?, ..Done::default() })
+    }
+
+    /// A recording's quiet tables are asked first, so that those with news take part in this same fetch.
+    async fn fetch(
+        &self,
+        job: &FetchJob,
+        note: &Option<String>,
+        only: &Option<Vec<TrackerId>>,
+    ) -> tracking::Result<Done> {
+        let began = Timestamp::now();
+        let (recording, all, last_number) = job
+            .with_session(|session, _| Ok((session.recording()?, session.trackers()?, session.last_fetch_number()?)))
+            .await?;
+        let recording = recording.filter(|_| only.is_none());
+        let quiet = recording.as_ref().map(|recording| recording.quiet_tables(&all)).unwrap_or_default();
+        let known: HashSet<_> = all.iter().map(|tracker| tracker.id).collect();
+        let (mut due, quiet) = self.due(chosen(all, only), quiet);
+        let mut round = QuietRound::default();
+        if let Some(recording) = recording.filter(|_| !quiet.is_empty()) {
+            job.check_organization().await?;
+            round = recording::ask_quiet_tables(job, &recording, quiet).await?;
+            self.tell_of_quiet_tables(&mut round);
+            due.extend(trackers(job, &None).await?.into_iter().filter(|tracker| !known.contains(&tracker.id)));
+        }
+        let reports = job.perform(&Operation::Fetch { note: note.clone() }, due).await?;
+        if !round.answered.is_empty() {
+            job.with_session(move |session, lease| session.save_round(lease, last_number + 1, began)).await?;
+        }
+        Ok(Done { reports, error: round.error, requests: 0 })
+    }
+
+    fn tell_of_quiet_tables(&self, round: &mut QuietRound) {
+        round.notice.take().into_iter().for_each(|notice| self.shared.tell(Event::Notice(notice)));
+        if let Some(watch) = &mut self.shared.state().watch {
+            let now = Instant::now();
+            round.answered.iter().for_each(|table| watch.note(table, TableOutcome::Quiet, now));
+            round.failed.iter().for_each(|table| watch.note(table, TableOutcome::Failed, now));
         }
     }
 
     /// All of them, unless this is a watch's fetch.
-    fn due(&self, trackers: Vec<Tracker>) -> Vec<Tracker> {
+    fn due(&self, mut trackers: Vec<Tracker>, mut quiet: Vec<RecordedTable>) -> (Vec<Tracker>, Vec<RecordedTable>) {
         let mut state = self.shared.state();
-        let Some(watch) = state.watch.as_mut().filter(|_| self.activity == Activity::Watch) else { return trackers };
-        let names = trackers.iter().map(|tracker| tracker.name.as_str()).collect_vec();
-        let (due, notice) = watch.begin_round(&names, Instant::now());
-        notice.into_iter().for_each(|notice| self.shared.tell(Event::Notice(notice)));
-        trackers.into_iter().zip(due).filter_map(|(tracker, is_due)| is_due.then_some(tracker)).collect()
+        if let Some(watch) = state.watch.as_mut().filter(|_| self.activity == Activity::Watch) {
+            let names =
+                trackers.iter().map(|it| it.name.as_str()).chain(quiet.iter().map(|it| it.table.logical_name.as_str()));
+            let (due, notice) = watch.begin_round(&names.collect_vec(), Instant::now());
+            notice.into_iter().for_each(|notice| self.shared.tell(Event::Notice(notice)));
+            let mut due = due.into_iter();
+            trackers.retain(|_| due.next() == Some(true));
+            quiet.retain(|_| due.next() == Some(true));
+        }
+        (trackers, quiet)
     }
 
     /// Under one lock, so that a front never finds the workspace idle before it has the events.
@@ -188,9 +246,12 @@ impl<'a> Turn<'a> {
 }
 
 async fn trackers(job: &FetchJob, only: &Option<Vec<TrackerId>>) -> tracking::Result<Vec<Tracker>> {
-    let mut trackers = job.with_session(|session, _| session.trackers()).await?;
+    Ok(chosen(job.with_session(|session, _| session.trackers()).await?, only))
+}
+
+fn chosen(mut trackers: Vec<Tracker>, only: &Option<Vec<TrackerId>>) -> Vec<Tracker> {
     trackers.retain(|tracker| only.as_ref().map_or(!tracker.paused, |only| only.contains(&tracker.id)));
-    Ok(trackers)
+    trackers
 }
 
 /// The command for only these trackers. With none, it never got as far as its trackers.

@@ -119,6 +119,7 @@ async fn every_selectable_column_in_the_metadata_is_a_property_and_no_other() {
             (name, None) => name.to_owned(),
         };
         let listed: Vec<_> = demo.read(&path, "").await.0.iter().map(property).collect();
+        demo.service.add_rows(name, 1);
         let (rows, _) = demo.read(table["EntitySetName"].as_str().unwrap(), "").await;
         let sent: Vec<_> = rows[0].as_object().unwrap().keys().filter(|key| !key.contains('@')).cloned().collect();
         assert_eq!(listed, sent, "{name}");

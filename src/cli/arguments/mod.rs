@@ -76,6 +76,8 @@ pub enum Command {
     },
     /// Start tracking tables: create the session or add to it, and read every row
     Baseline(Baseline),
+    /// Follow tables from now, without reading them first
+    Record(Record),
     /// Fetch the changes since the last fetch
     Fetch {
         #[command(flatten)]
@@ -209,6 +211,20 @@ pub struct Baseline {
     pub session: SessionFile,
     #[command(flatten)]
     pub env: Env,
+    #[command(flatten)]
+    pub choice: ColumnChoice,
+    /// How to learn of changes
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub mode: Mode,
+    /// Read no rows, and start from someone's delta link, $deltatoken or DataToken
+    #[arg(long, value_name = "TOKEN_OR_LINK")]
+    pub from_token: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Debug, Args)]
+pub struct ColumnChoice {
     /// The columns to compare, such as name,fax or a pasted $select [default: all]
     #[arg(long, value_name = "LIST")]
     pub columns: Option<String>,
@@ -218,15 +234,38 @@ pub struct Baseline {
     /// Columns to fetch and show without comparing them
     #[arg(long, value_name = "LIST")]
     pub ignore: Option<String>,
-    /// How to learn of changes
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub mode: Mode,
-    /// Read no rows, and start from someone's delta link, $deltatoken or DataToken
-    #[arg(long, value_name = "TOKEN_OR_LINK")]
-    pub from_token: Option<String>,
     /// Rows a page [default: as many as suit the columns]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=5000))]
     pub page_size: Option<u32>,
+}
+
+impl ColumnChoice {
+    /// Whether it names columns, which only one table can have.
+    pub fn is_given(&self) -> bool {
+        self.columns.is_some() || self.ignore.is_some()
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Record {
+    /// Names, or patterns such as 'msdyn_*' [default: the business tables]
+    #[arg(value_name = "TABLE")]
+    pub tables: Vec<String>,
+    #[command(flatten)]
+    pub session: SessionFile,
+    #[command(flatten)]
+    pub env: Env,
+    /// Tables or patterns to leave out, or to stop recording
+    #[arg(long, value_name = "LIST")]
+    pub except: Vec<String>,
+    /// Read this row and those it looks up first, so that its next write shows a diff: its address, or its id or name
+    #[arg(long = "row", value_name = "ROW")]
+    pub rows: Vec<String>,
+    /// Then read the earlier rows, side by side. Fetches can go on meanwhile
+    #[arg(long)]
+    pub fill: bool,
+    #[command(flatten)]
+    pub choice: ColumnChoice,
     #[command(flatten)]
     pub format: Format,
 }

@@ -13,7 +13,7 @@ use crate::demo::controls::State;
 use crate::demo::environment::RETENTION_DAYS;
 use crate::demo::faults::FaultKind;
 use crate::demo::json::{Object, array, quote};
-use crate::demo::quirks::{MadeToken, TokenStamp};
+use crate::demo::quirks::{MadeToken, Quirks, TokenStamp};
 use crate::demo::schema::Kind;
 use crate::demo::scripts;
 use crate::demo::table::{Key, Table};
@@ -45,7 +45,9 @@ pub fn page(state: &mut State, call: &Call, name: &str) -> Answer {
         .transpose()?;
     let largest = if table.definition.is_elastic() { MAX_ELASTIC_PAGE_SIZE } else { MAX_PAGE_SIZE };
     let size = [top, call.page_size(), quirks.max_page_size].into_iter().flatten().fold(largest, usize::min);
-    let page = cursor.page_of(table, quirks, size);
+    // A read with `$top` has no next link, so it cannot begin with an empty page.
+    let paging = Quirks { empty_pages: quirks.empty_pages && top.is_none(), ..quirks.clone() };
+    let page = cursor.page_of(table, &paging, size);
     let mut renderer = Renderer::new(state, call, table);
     renderer.omit_nulls = is_delta && quirks.nulls_absent_in_deltas;
     let render = |entry: &Entry| match entry {

@@ -64,6 +64,7 @@ fn setup(tracker: &Tracker, mask: &Mask) -> String {
     let mode = match tracker.mode {
         Mode::Tracking => "followed by change tracking",
         Mode::Modifiedon => "polled by modifiedon",
+        Mode::Versions => "polled by versionnumber",
         Mode::Compare => "read in full and compared",
     };
     let columns = tracker.layout.columns.iter().enumerate();

@@ -1,6 +1,7 @@
 //! Seeded random histories. `DVDELTA_SEEDS=500` runs more of them.
 
 mod feed;
+mod fill;
 mod naive;
 mod resync;
 mod writer;

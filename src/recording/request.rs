@@ -1,0 +1,42 @@
+//! What a front asks to have recorded.
+
+use std::sync::Arc;
+
+use super::WantedRow;
+use crate::model::{Selection, Table};
+
+/// A table that is recorded already keeps its place.
+#[derive(Clone, Debug, Default)]
+pub struct RecordRequest {
+    /// Every table of the environment. The proof chooses among them, and so do a row's lookups.
+    pub environment: Arc<[Table]>,
+    pub business_tables: bool,
+    /// They stay quiet until their first write.
+    pub quiet: Vec<Table>,
+    /// They become trackers at once.
+    pub named: Vec<NamedTable>,
+    /// The logical names of tables to leave out, or to stop recording.
+    pub except: Vec<String>,
+    /// Rows to hold a copy of, with the rows that they look up.
+    pub rows: Vec<WantedRow>,
+}
+
+#[derive(Clone, Debug)]
+pub struct NamedTable {
+    pub table: Table,
+    /// `None` compares every column.
+    pub selection: Option<Selection>,
+    pub page_size: Option<u32>,
+}
+
+impl NamedTable {
+    pub fn with_every_column(table: Table) -> Self {
+        Self { table, selection: None, page_size: None }
+    }
+}
+
+impl RecordRequest {
+    pub fn new(environment: impl Into<Arc<[Table]>>) -> Self {
+        Self { environment: environment.into(), ..Self::default() }
+    }
+}
