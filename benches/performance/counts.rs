@@ -14,8 +14,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// In the order of the explorer's keys.
-    pub fn by_kind(self) -> [(&'static str, usize); 4] {
+    fn by_kind(self) -> [(&'static str, usize); 4] {
         [("created", self.created), ("updated", self.updated), ("deleted", self.deleted), ("unchanged", self.unchanged)]
     }
 

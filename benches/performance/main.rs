@@ -17,7 +17,8 @@ mod values;
 use clap::Parser;
 
 use columns::Shape;
-use parts::{commands, explorer, picker, scale, speed};
+use parts::night::Size;
+use parts::{commands, explorer, picker, scale, speed, timeline};
 
 #[derive(Parser)]
 struct Arguments {
@@ -38,6 +39,7 @@ fn main() {
     let Arguments { names, quick, .. } = Arguments::parse();
     let rows = |full: usize| if quick { (full / 50).max(20) } else { full };
     let (small, medium, large) = (1000, rows(300_000), rows(1_000_000));
+    let night = |shape, tables, fetches, changes| timeline::measure(Size { shape, tables, fetches, changes });
     let parts: [(&str, &dyn Fn()); _] = [
         ("speed-small", &|| speed::against_script(Shape::Mixed, small, speed::NO_SLOWER)),
         ("speed-medium", &|| speed::against_script(Shape::Mixed, medium, speed::FAR_FASTER)),
@@ -50,6 +52,10 @@ fn main() {
         ("rereads", &|| [small, large].into_iter().for_each(scale::rereads)),
         ("commands", &|| [small, large].into_iter().for_each(commands::measure)),
         ("explorer", &|| [small, large].into_iter().for_each(explorer::measure)),
+        ("timeline-large", &|| night(Shape::Mixed, 50, 4, large)),
+        ("timeline-small", &|| night(Shape::Mixed, 5, 4, small)),
+        ("timeline-wide", &|| night(Shape::Wide, 5, 4, rows(50_000))),
+        ("timeline-fetches", &|| night(Shape::Mixed, 2, rows(10_000), 8 * rows(10_000))),
         ("picker", &picker::measure),
     ];
     let known = parts.map(|(name, _)| name);

@@ -19,6 +19,7 @@ pub const F5: &str = "\x1b[15~";
 
 const ROWS: NonZeroU16 = NonZeroU16::new(45).unwrap();
 const COLUMNS: NonZeroU16 = NonZeroU16::new(160).unwrap();
+const FRAME_END: &[u8] = b"\x1b[?25";
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The unit of `/proc/PID/stat`.
 const TICK: Duration = Duration::from_millis(10);
@@ -28,6 +29,7 @@ pub struct Terminal {
     keyboard: Box<dyn Write + Send>,
     output: Receiver<(Instant, Vec<u8>)>,
     parser: vt100::Parser,
+    unfinished: Vec<u8>,
     /// When the last key was written, or else the program started.
     since: Instant,
     drawn: Instant,
@@ -57,7 +59,7 @@ impl Terminal {
         });
         let (child, since) = (pair.slave.spawn_command(command).unwrap(), Instant::now());
         let (keyboard, parser) = (pair.master.take_writer().unwrap(), vt100::Parser::new(ROWS, COLUMNS, 0));
-        Self { child, keyboard, output, parser, since, drawn: since, _master: pair.master }
+        Self { child, keyboard, output, parser, unfinished: Vec::new(), since, drawn: since, _master: pair.master }
     }
 
     pub fn screen(&self) -> String {
@@ -71,8 +73,12 @@ impl Terminal {
             let Ok((arrived, bytes)) = self.output.recv_timeout(PATIENCE.saturating_sub(self.since.elapsed())) else {
                 panic!("The screen never became what was expected:\n{}", self.screen());
             };
-            self.parser.process(&bytes);
-            self.drawn = arrived;
+            self.unfinished.extend(bytes);
+            // A frame ends by showing or hiding the cursor, and half a frame can mislead.
+            if let Some(end) = self.unfinished.windows(FRAME_END.len()).rposition(|bytes| bytes == FRAME_END) {
+                self.parser.process(self.unfinished.drain(..end).as_slice());
+                self.drawn = arrived;
+            }
         }
         self.drawn.saturating_duration_since(self.since)
     }

@@ -14,15 +14,17 @@ const SEARCHED_GROUP: usize = 7;
 
 pub fn measure(rows: usize) {
     let mut investigation = Investigation::new(rows);
-    let Investigation { session, latest, .. } = &investigation;
+    let Investigation { session, fifth, latest, .. } = &investigation;
     results::heading(&format!("The explorer on {} and as many changes", in_rows(rows)));
 
-    let opening = median((0..5).map(|_| Terminal::open(session).until(on_row(latest, 0))));
+    let has_rows = |screen: &str| screen.contains(&listing(fifth.rows.len() + rows)) && screen.contains("Column");
+    let opening = median((0..5).map(|_| Terminal::open(session).until(has_rows)));
     let target = Target::new(Figure::millis(200), Figure::millis(50));
     results::line("Opening, to the first frame with rows", Figure::Time(opening), target, "median of 5");
 
     let terminal = &mut Terminal::open(session);
-    terminal.until(on_row(latest, 0));
+    terminal.until(has_rows);
+    terminal.press(",,", on_row(latest, 0));
     navigate(terminal, latest);
     ignore_a_column(terminal, &investigation);
     filter(terminal, latest);
@@ -35,23 +37,16 @@ pub fn measure(rows: usize) {
     results::memory("Peak memory over all of these", terminal.peak(), Target::NONE, "");
 }
 
-/// The list is at this change, and the detail pane shows its row.
+/// The list is at this change, and the detail pane shows its row. A short list is in order of time, which the
+/// generator does not know.
 fn on_row(delta: &Delta, index: usize) -> impl Fn(&str) -> bool + use<> {
     let place = format!(" {} of {}", grouped(index + 1), in_rows(delta.rows.len()));
-    let id = id_of(delta.rows[index]).to_string();
+    let id = if delta.rows.len() > 5000 { id_of(delta.rows[index]).to_string() } else { "Column".to_owned() };
     move |screen| screen.contains(&place) && screen.contains(&id)
 }
 
 fn listing(rows: usize) -> String {
     format!(" of {}", in_rows(rows))
-}
-
-/// Each kind's key, twice, and what the list then holds.
-fn toggles(delta: &Delta) -> impl Iterator<Item = (String, String)> + Clone {
-    let total = delta.counts.total();
-    (1..).zip(delta.counts.by_kind()).flat_map(move |(key, (_, hidden)): (u8, _)| {
-        [total - hidden, total].map(|left| (key.to_string(), listing(left)))
-    })
 }
 
 fn navigate(terminal: &mut Terminal, delta: &Delta) {
@@ -60,8 +55,6 @@ fn navigate(terminal: &mut Terminal, delta: &Delta) {
     let jumps = [(END, delta.rows.len() - 1), (HOME, 0)].into_iter().cycle().take(10);
     let jumps = jumps.map(|(key, index)| terminal.press(key, on_row(delta, index)));
     results::slowest("End and Home", jumps.collect(), Target::KEY_PRESS);
-    let toggled = toggles(delta).cycle().take(24).map(|(key, list)| terminal.press_for(&key, &list));
-    results::slowest("Toggling a kind", toggled.collect(), Target::KEY_PRESS);
 }
 
 fn navigate_during_a_fetch(terminal: &mut Terminal, investigation: &mut Investigation) {
@@ -69,26 +62,21 @@ fn navigate_during_a_fetch(terminal: &mut Terminal, investigation: &mut Investig
     let next = replay.change(TABLE, table, latest.rows.len());
     // A fetch of one page would be over before the first key. A longer one runs at full speed.
     replay.service().page_delay = Duration::from_millis(if next.rows.len() > 100_000 { 0 } else { 500 });
-    terminal.press_for(F5, "fetching");
+    terminal.press_for(F5, "etching");
 
     let has_ended = |screen: &str| screen.contains("Fetch 3 ·");
-    let (mut times, last) = (Vec::new(), latest.rows.len() - 1);
+    let mut times = Vec::new();
+    let last = latest.rows.len() - 1;
     let mut press = |key: &str, wanted: &dyn Fn(&str) -> bool| {
         // The pace of a key that is held down.
         std::thread::sleep(Duration::from_millis(30));
         let time = terminal.press(key, |screen| wanted(screen) || has_ended(screen));
         (!has_ended(&terminal.screen())).then(|| times.push(time))
     };
-    toggles(latest).collect::<Vec<_>>().chunks(2).cycle().try_for_each(|off_and_on| {
-        press(END, &on_row(latest, last))?;
-        press(HOME, &on_row(latest, 0))?;
-        press(DOWN, &on_row(latest, 1))?;
-        off_and_on.iter().try_for_each(|(key, list)| press(key, &|screen| screen.contains(list)))
-    });
-    // The fetch can end while a kind is toggled off.
-    let updated = ["updated", "hidden"].map(|word| format!(" {} {word}", grouped(next.counts.updated)));
-    terminal.until(|screen| updated.iter().any(|count| screen.contains(count)));
-    results::slowest("All three during a fetch of as many changes", times, Target::KEY_PRESS);
+    let steps = [(END, last), (HOME, 0), (DOWN, 1)];
+    steps.into_iter().cycle().try_for_each(|(key, index)| press(key, &on_row(latest, index)));
+    terminal.until(|screen| screen.contains(&format!("~{} updated", grouped(next.counts.updated))));
+    results::slowest("The same during a fetch of as many changes", times, Target::KEY_PRESS);
 }
 
 /// On an updated row, the selected column is the first that differs.
@@ -96,12 +84,13 @@ fn ignore_a_column(terminal: &mut Terminal, Investigation { table, latest, .. }:
     terminal.press(END, on_row(latest, latest.rows.len() - 1));
     terminal.press(HOME, on_row(latest, 0));
     for index in 1.. {
-        if terminal.screen().contains("▸ ~ updated") {
+        if terminal.screen().lines().any(|line| line.split_once("││▸").is_some_and(|(_, row)| row.contains(" ~ ")))
+        {
             break;
         }
         terminal.press(DOWN, on_row(latest, index));
     }
-    let updated = |count| format!("~ {} updated", grouped(count));
+    let updated = |count| format!("~{} updated", grouped(count));
     let is_ignored = |screen: &str| {
         table.columns.iter().zip(latest.only_in).any(|(column, only_in_it)| {
             screen.contains(&format!("{} is now ignored", column.display_name))
@@ -123,12 +112,10 @@ fn filter(terminal: &mut Terminal, delta: &Delta) {
     let last_id = id_of(delta.rows[delta.rows.len() - 1]).to_string();
     for (what, text, hits) in [("a label", group_label(SEARCHED_GROUP), in_group), ("one id", last_id.clone(), 1)] {
         terminal.settle();
-        let has_hits = |screen: &str| screen.contains(&text) && screen.contains(" of ") && !has_all(screen);
-        let has_hits = |screen: &str| has_hits(screen) && screen.contains("Column");
-        let first = terminal.press(&format!("/{}", pasted(&text)), has_hits);
-        let end = terminal.until(|screen| screen.contains(&listing(hits)) && !screen.contains(SEARCHING));
-        let detail = format!("{}; the first after {}", in_rows(hits), Figure::Time(first));
-        results::line(&format!("Text filter on {what}, to its end"), Figure::Time(end), target, &detail);
+        let end = terminal.press(&format!("/{}", pasted(&text)), |screen| {
+            screen.contains(&listing(hits)) && !screen.contains(SEARCHING)
+        });
+        results::line(&format!("Text filter on {what}"), Figure::Time(end), target, &in_rows(hits));
         terminal.press(ESCAPE, has_all);
     }
     terminal.settle();
@@ -148,13 +135,13 @@ fn look_closer(terminal: &mut Terminal, Investigation { fifth, latest, .. }: &In
     line("Pending count, with signing in", terminal.press_for("p", "The service counts 0 changes pending"));
 
     terminal.press_for("d", "Two fetch numbers");
-    let (created, updated) = (grouped(fifth.counts.created), grouped(fifth.counts.updated));
+    let created = grouped(fifth.counts.created);
+    let updated = grouped(fifth.counts.updated);
     let is_net = |screen: &str| {
-        ["Net difference from", &format!("+ {created} created"), &format!("~ {updated} updated"), "Column"]
+        ["Net difference from", &format!("+{created} created"), &format!("~{updated} updated"), "Column"]
             .iter()
             .all(|text| screen.contains(text))
     };
     line("Net difference over a fifth of the rows", terminal.press(&(pasted("0 1") + ENTER), is_net));
-    terminal.press_for(ESCAPE, "Fetch 1 ·");
-    terminal.press(".", on_row(latest, 0));
+    terminal.press(ESCAPE, on_row(latest, 0));
 }

@@ -2,9 +2,11 @@
 
 pub mod commands;
 pub mod explorer;
+pub mod night;
 pub mod picker;
 pub mod scale;
 pub mod speed;
+pub mod timeline;
 
 use crate::columns::Shape;
 use crate::command::Session;
