@@ -29,9 +29,10 @@ pub fn measure(size: Size) {
     results::slowest("Down, End and Home", moves.collect(), Target::KEY_PRESS);
     filter(terminal, &night, size);
     count_and_sort(terminal, size);
-    move_during_a_fetch(terminal, &mut night, size.changes);
     let target = Target::new(Figure::Bytes(200_000_000), Figure::Bytes(120_000_000));
     results::memory("Peak memory over all of these", terminal.peak(), target, "");
+    move_during_a_fetch(terminal, &mut night, size.changes);
+    results::memory("Peak memory with that fetch", terminal.peak(), target, "");
 }
 
 /// The list is at this row, and the detail pane has it.

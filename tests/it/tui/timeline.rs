@@ -32,7 +32,9 @@ async fn a_table_that_changed_among_many_comes_first_and_stays_unread_until_it_i
     ui.press("F5").await.sees("All tables 50 •").sees("No changes in 30 tables").press("q").await;
 
     let mut ui = Driver::on(&rig).await;
-    ui.sees("All tables 50 •").sees("1 of 50 rows").press("End Up").await.sees_no("•").press("q").await;
+    ui.sees("All tables 50 •").sees("1 of 50 rows").press("End Up").await.sees_no("•");
+    // As when its window is closed.
+    drop(ui);
     let mut ui = Driver::on(&rig).await;
     ui.sees_no("•").sees("1 of 50 rows");
     ui.click("29 quiet tables").await.press("Enter").await.sees_no("quiet tables").sees("The service returned no rows");
@@ -114,7 +116,14 @@ async fn a_pasted_address_or_a_name_gives_a_rows_history() {
     let id = rig.service.id_of("account", "Birch Cycles");
     let mut ui = Driver::on(&rig).await;
     ui.paste(&id).await.sees("History of").sees("→ 555-1").press("Esc").await;
-    ui.choose("h", "Nia Park").await.sees("Fetch 2 + created");
+    ui.paste(&rig.service.id_of("contact", "Tomas Berg"))
+        .await
+        .sees("Not returned in")
+        .sees("first read")
+        .press("Esc")
+        .await;
+    ui.paste(&format!("{}/main.aspx?pagetype=entityrecord&etn=account&id={id}", rig.service.url())).await;
+    ui.sees("→ 555-1").press("Esc").await.choose("h", "Nia Park").await.sees("Fetch 2 + created");
     let out = ui.press("x").await;
     let path = rig.folder.path().join("evidence.jsonl");
     out.paste(path.to_str().unwrap()).await.press("Enter").await.sees("Wrote");

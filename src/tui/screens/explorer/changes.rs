@@ -13,6 +13,7 @@ use super::session::OpenSession;
 use crate::filter::{Filter, FilterError};
 use crate::model::{Change, History, Kind, Stamps, TrackerId};
 use crate::problem::Problem;
+use crate::query::wording::local_time;
 use crate::query::{self, Completion, Counted, DisplayRow, Entry, Field, Names, Query, Sort, Tables, Timeline};
 use crate::session::{Session, SessionError};
 use crate::tui::kit::{GridCell, GridColumn, Sizing, Tone};
@@ -203,8 +204,12 @@ impl ChangeRows {
     fn cell(&self, row: &DisplayRow, field: &Field, value: Option<&str>) -> GridCell {
         let zone = self.timeline.query().tables().zone();
         match (field, row.entry.kind) {
-            (Field::Time, _) => GridCell::new(&clock(row.time, zone, "%H:%M:%S", "%b %d %H:%M:%S"), Tone::Muted)
-                .or_briefly(Some(clock(row.time, zone, "%H:%M:%S", "%a %H:%M"))),
+            (Field::Time, _) => {
+                let brief = clock(row.time, zone, "%H:%M:%S");
+                let whole = local_time(row.time, zone);
+                GridCell::new(if whole.ends_with(&brief) { &brief } else { &whole }, Tone::Muted)
+                    .or_briefly(Some(brief))
+            }
             (Field::Kind, Some(kind)) => GridCell::new(&format!("{} {}", kind.mark(), kind.word()), Tone::Kind(kind))
                 .or_briefly(Some(kind.mark().into())),
             (Field::Row, _) => GridCell::new(&row.name, Tone::Plain),

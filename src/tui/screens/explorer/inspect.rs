@@ -8,12 +8,13 @@ use ratatui::style::Style;
 
 use super::changes::SelectedChange;
 use super::current::{Current, Reply};
-use super::row_history::{RowFinder, RowReference};
+use super::row_history::RowFinder;
 use crate::background::blocking;
 use crate::dataverse::{Client, DeltaToken, curl_command};
 use crate::export::row_json;
 use crate::model::{Change, Row, text};
 use crate::problem::Problem;
+use crate::query::RowReference;
 use crate::query::wording::local_time;
 use crate::session::Session;
 use crate::tui::kit::{Binding, Choice, Context, Field, Key, Menu, Outcome, Prompt, Reader, Theme, Ui, bind};

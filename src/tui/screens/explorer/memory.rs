@@ -6,15 +6,30 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{History, TrackerId};
 use crate::query::Scope;
+use crate::session::{Result, Session};
+use crate::workspace::SessionFile;
 
 /// The name of its document in the session.
-pub const MEMORY: &str = "explorer";
+const DOCUMENT: &str = "explorer";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
     pub last_read: Marks,
     pub recent_filters: Vec<String>,
+}
+
+impl Memory {
+    pub fn load(session: &Session) -> Result<Self> {
+        Ok(session.document(DOCUMENT)?.unwrap_or_default())
+    }
+
+    /// If it cannot be saved, some changes only stay unread.
+    pub fn save(&self, file: &SessionFile) {
+        if !file.read_only {
+            let _ = Session::open(&file.path).and_then(|session| session.save_document(DOCUMENT, self));
+        }
+    }
 }
 
 /// For each tracker, a fetch up to which its changes are known.

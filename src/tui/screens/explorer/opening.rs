@@ -2,7 +2,7 @@
 
 use tokio::sync::oneshot;
 
-use super::memory::{MEMORY, Memory};
+use super::memory::Memory;
 use super::screen::{Exit, Explorer};
 use super::session::OpenSession;
 use crate::background::blocking;
@@ -26,12 +26,7 @@ pub async fn run(ui: &Ui, demos: &Demos, Opened { workspace, events }: Opened) -
     let read = move || {
         let reader = Session::open(&path)?;
         library::note_use(&home, &path);
-        Ok::<_, SessionError>((
-            reader.histories()?,
-            reader.document::<Memory>(MEMORY)?.unwrap_or_default(),
-            reader.last_user()?,
-            reader,
-        ))
+        Ok::<_, SessionError>((reader.histories()?, Memory::load(&reader)?, reader.last_user()?, reader))
     };
     let (histories, saved, last_user, reader) = ui.wait_blocking("Opening the session", read).await?;
     let access = Access::for_workspace(workspace.clone(), last_user.map(|user| user.id), demos);
@@ -43,10 +38,8 @@ pub async fn run(ui: &Ui, demos: &Demos, Opened { workspace, events }: Opened) -
         kit::ask(ui, |answer| Explorer::new(session, events, saved.clone(), sender, answer), async |exit| Ok(exit))
             .await;
     let memory = left.await.unwrap_or_else(|_| saved.clone());
-    if memory != saved && !file.read_only {
-        // Without it, some changes only stay unread.
-        let save = blocking(move || drop(Session::open(&file.path).and_then(|it| it.save_document(MEMORY, &memory))));
-        ui.hold(Job::new("Closing the session").without_cancel(), save).await;
+    if memory != saved {
+        ui.hold(Job::new("Closing the session").without_cancel(), blocking(move || memory.save(&file))).await;
     }
     exit
 }

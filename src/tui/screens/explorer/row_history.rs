@@ -12,15 +12,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::current::Current;
 use crate::background::blocking;
-use crate::export::{self, Options, Source};
-use crate::model::{Change, History, Kind, RowKey, text};
+use crate::export;
+use crate::model::{Change, History, Kind, text};
 use crate::problem::Problem;
 use crate::query::wording::local_time;
-use crate::query::{Names, Query, Scope, Tables, Timeline};
+use crate::query::{self, Evidence, Names, RowReference, Tables};
 use crate::session::Session;
 use crate::tui::kit::{Job, Outcome, Reader, Theme, Ui};
 use crate::tui::screens::list::diff::{self, styled};
 
+const MOST_ROWS: usize = 10;
 const MOST_VERSIONS: usize = 200;
 const LONGEST_VALUE: usize = 100;
 
@@ -49,7 +50,7 @@ impl RowFinder {
         let finder = self.clone();
         let (evidence, moments) = ui.wait(job, blocking(move || finder.read(&reference, theme, &cancel))).await?;
         let mut reader = Reader::new(format!("History of {name}, newest first"));
-        evidence.sentences.iter().for_each(|sentence| reader.write(sentence, Style::new().bold()));
+        evidence.sentences.iter().for_each(|sentence| reader.write(sentence, Style::new()));
         if !moments.is_empty() {
             reader.blank();
             moments.into_iter().flat_map(|(_, lines)| lines).for_each(|line| reader.push(line));
@@ -66,10 +67,12 @@ impl RowFinder {
         cancel: &CancellationToken,
     ) -> Result<(Evidence, Vec<Moment>), Problem> {
         let session = Session::open(&self.path)?;
-        let evidence = evidence(&session, &self.tables, reference, cancel)?;
+        let evidence = query::evidence(&session, &self.tables, reference, cancel)?;
         let zone = self.tables.zone();
         let mut moments = Vec::new();
-        for (history, key) in rows_in(&session, &self.tables, &evidence, reference)? {
+        let rows =
+            evidence.rows.iter().take(MOST_ROWS).filter_map(|(table, key)| Some((self.tables.get(*table)?, *key)));
+        for (history, key) in rows {
             let versions = session.row_history(history, key)?;
             let told = versions.iter().take(MOST_VERSIONS).filter(|version| version.listed || version.before.is_none());
             moments.extend(told.filter_map(|version| version_lines(theme, zone, history, version, self.names)));
@@ -91,61 +94,11 @@ impl RowFinder {
     }
 
     pub async fn export(self, ui: &Ui, evidence: Evidence) -> Outcome {
-        crate::tui::screens::export::to_file(ui, "row history.xlsx".into(), move |path, overwrite, progress| {
-            let options = Options { overwrite, without_data: false };
-            export::to_file(&Session::open(&self.path)?, &Source::all_of(&evidence.timeline), path, options, progress)
+        crate::tui::screens::export::to_file(ui, "row history.html".into(), move |path, overwrite, progress| {
+            export::evidence_to_file(&Session::open(&self.path)?, &evidence, path, overwrite, progress)
         })
         .await
     }
-}
-
-pub struct Evidence {
-    sentences: Vec<String>,
-    timeline: Timeline,
-}
-
-pub struct RowReference(String);
-
-impl RowReference {
-    pub fn parse(text: &str) -> Self {
-        Self(crate::model::names::tidy(text).to_owned())
-    }
-
-    pub fn is_id(&self) -> bool {
-        uuid::Uuid::try_parse(&self.0).is_ok()
-    }
-}
-
-fn evidence(
-    session: &Session,
-    tables: &Tables,
-    row: &RowReference,
-    cancel: &CancellationToken,
-) -> Result<Evidence, Problem> {
-    let text = crate::filter::Condition::equals(if row.is_id() { "id" } else { "row" }, Some(&row.0)).to_string();
-    let query = crate::filter::Filter::parse(&text).and_then(|filter| Query::new(tables, Scope::All).filtered(&filter));
-    let timeline = query.map_err(|error| error.into_problem(&text))?.timeline(session, None, cancel)?;
-    Ok(Evidence {
-        sentences: vec![format!("Returned {}.", text::count(timeline.entries().len() as u64, "time"))],
-        timeline,
-    })
-}
-
-fn rows_in<'t>(
-    session: &Session,
-    tables: &'t Tables,
-    evidence: &Evidence,
-    row: &RowReference,
-) -> Result<Vec<(&'t History, RowKey)>, Problem> {
-    let mut rows = Vec::new();
-    for entry in evidence.timeline.entries().iter().take(MOST_VERSIONS) {
-        let change = evidence.timeline.change(session, *entry)?;
-        rows.extend(tables.get(entry.tracker()).map(|it| (&**it, change.key(&it.tracker.layout))));
-    }
-    if let Some(id) = uuid::Uuid::try_parse(&row.0).ok().filter(|_| rows.is_empty()) {
-        rows.extend(tables.histories().map(|history| (&**history, RowKey::new(id, None))));
-    }
-    Ok(rows.into_iter().unique_by(|(history, key)| (history.tracker.id, *key)).collect())
 }
 
 /// One stored version's heading and differences, with the time of its fetch.

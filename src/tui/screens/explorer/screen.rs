@@ -42,6 +42,9 @@ pub struct Explorer {
     /// What `c` has just changed, and so changes back even if the row has left the list.
     just_toggled: Option<(TrackerId, usize)>,
     before_insights: Option<(Selection, Filter)>,
+    /// Saves it as it changes, since a closed window leaves no time for that.
+    remembering: Latest<Memory, ()>,
+    memory_on_opening: Memory,
     /// Takes what is to be remembered, when the screen closes.
     on_close: Option<oneshot::Sender<Memory>>,
     answer: Answer<Exit>,
@@ -198,6 +201,7 @@ impl Screen for Explorer {
         self.summary
             .update(cx, Current { session: &self.session, selection: &self.navigation.selection, list: &self.list });
         self.explain(cx);
+        self.remember(cx);
     }
 
     /// One step at a time. It never closes the session, and never stops a watch.
@@ -301,7 +305,7 @@ impl Explorer {
         on_close: oneshot::Sender<Memory>,
         answer: Answer<Exit>,
     ) -> Self {
-        let Memory { last_read, recent_filters } = memory;
+        let Memory { last_read, recent_filters } = memory.clone();
         let navigation = Navigation::new(&session.tables, last_read);
         Self {
             list: RowList::new(Changes::new(&session, &navigation.selection), recent_filters),
@@ -313,6 +317,8 @@ impl Explorer {
             explaining: Latest::default(),
             just_toggled: None,
             before_insights: None,
+            remembering: Latest::default(),
+            memory_on_opening: memory,
             on_close: Some(on_close),
             answer,
         }
@@ -400,6 +406,20 @@ impl Explorer {
         ));
     }
 
+    fn memory(&self) -> Memory {
+        Memory { last_read: self.navigation.last_read.clone(), recent_filters: self.list.recent_filters().to_vec() }
+    }
+
+    fn remember(&mut self, ui: &Ui) {
+        let memory = self.memory();
+        let file = self.session.workspace.file().clone();
+        let key = (memory != self.memory_on_opening).then(|| memory.clone());
+        self.remembering.request(ui, key, move |_| {
+            memory.save(&file);
+            Ok(())
+        });
+    }
+
     fn explain(&mut self, ui: &Ui) {
         let wanted = self.list.rows().and_then(|(serial, rows)| Some((serial, rows.next_to_explain()?)));
         let tables = self.list.rows().map(|(_, rows)| rows.timeline.query().tables().clone());
@@ -419,8 +439,6 @@ impl Explorer {
 impl Drop for Explorer {
     fn drop(&mut self) {
         self.note_what_was_read();
-        let recent_filters = self.list.recent_filters().to_vec();
-        let memory = Memory { last_read: self.navigation.last_read.clone(), recent_filters };
-        let _ = self.on_close.take().map(|on_close| on_close.send(memory));
+        let _ = self.on_close.take().map(|on_close| on_close.send(self.memory()));
     }
 }

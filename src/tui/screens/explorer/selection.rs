@@ -64,10 +64,17 @@ impl Period {
     }
 }
 
-/// A time of day, which gets `other_day`'s format unless it is today's.
-pub fn clock(time: Timestamp, zone: &TimeZone, today: &str, other_day: &str) -> String {
-    let time = zone.to_datetime(time);
-    time.strftime(if time.date() == zone.to_datetime(Timestamp::now()).date() { today } else { other_day }).to_string()
+/// A time in the format `today` if it is today's, and otherwise in the shortest form that tells its day.
+pub fn clock(time: Timestamp, zone: &TimeZone, today: &str) -> String {
+    let now = Timestamp::now();
+    let local = zone.to_datetime(time);
+    let format = match now.duration_since(time).as_hours() / 24 {
+        _ if local.date() == zone.to_datetime(now).date() => today,
+        0..6 if time < now => "%a %H:%M",
+        0..300 => "%b %d %H:%M",
+        _ => "%Y-%m-%d",
+    };
+    local.strftime(format).to_string()
 }
 
 fn numbers_with_changes(tables: &Tables, scope: &Scope) -> impl Iterator<Item = u32> {
@@ -108,7 +115,7 @@ impl Selection {
     }
 
     pub fn title(&self, tables: &Tables) -> String {
-        let time = |time| clock(time, tables.zone(), "%H:%M:%S", "%Y-%m-%d %H:%M");
+        let time = |time| clock(time, tables.zone(), "%H:%M:%S");
         let period = match (&self.period, self.fetch(tables)) {
             (Period::Since(_), _) => "Since you last looked".to_owned(),
             (Period::All, _) => "All fetches".to_owned(),

@@ -95,13 +95,14 @@ impl FetchesPanel {
         let room = usize::from(inside.width).saturating_sub(2);
         canvas.list(inside, &mut self.cursor, self.lines.len(), Some(FETCHES), |index| {
             let line = &self.lines[index];
-            let time = |time| clock(time, zone, "%H:%M", "%a %H:%M");
+            let time = |time| clock(time, zone, "%H:%M");
             let mut spans = match &line.period {
                 Period::Fetches(numbers) if numbers.start() < numbers.end() => {
                     vec![Span::styled(format!("{}–{} {}", numbers.start(), numbers.end(), line.words), theme.muted())]
                 }
                 Period::Gap(Failure { first_at, last_at, .. }) => {
-                    let span = [time(*first_at), clock(*last_at, zone, "%H:%M", "%H:%M")].iter().dedup().join("–");
+                    let end = zone.to_datetime(*last_at).strftime("–%H:%M").to_string();
+                    let span = time(*first_at) + if time(*first_at) == time(*last_at) { "" } else { &end };
                     vec![Span::styled(format!("failed {span}"), theme.bad())]
                 }
                 period => {

@@ -107,10 +107,10 @@ impl Summary {
         let theme = canvas.theme;
         let Some((_, times)) = &self.times else { return };
         let legend = if area.width >= 80 { format!("  {NOT_WATCHED} not watched") } else { String::new() };
-        let width = usize::from(area.width).saturating_sub(20 + legend.chars().count()).max(1);
+        let width = usize::from(area.width).saturating_sub(26 + legend.chars().count()).max(1);
         self.histogram.take_if(|histogram| histogram.buckets.len() != width);
         let histogram = &*self.histogram.get_or_insert_with(|| times.histogram(width));
-        let time = |time| clock(time, canvas.zone, "%H:%M", "%a %H:%M");
+        let time = |time| clock(time, canvas.zone, "%H:%M");
         let start = Span::styled(format!("{} ", time(histogram.start)), theme.muted());
         let end = Span::styled(format!(" {}", time(histogram.end)), theme.muted());
         let highest = histogram.buckets.iter().map(|bucket| bucket.count).max().unwrap_or(0);
