@@ -16,12 +16,10 @@ jobs:
     strategy:
       matrix:
         include:
-          # A static C runtime spares a locked-down laptop the Visual C++ installer.
-          - { os: windows-latest, target: x86_64-pc-windows-msvc, rustflags: -C target-feature=+crt-static }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc }
           - { os: macos-latest, target: aarch64-apple-darwin }
           - { os: macos-latest, target: x86_64-apple-darwin }
-          # The binary needs a glibc as new as its builder's.
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-latest, target: x86_64-unknown-linux-gnu }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     defaults:
@@ -29,7 +27,6 @@ jobs:
         shell: bash
     env:
       TARGET: ${{ matrix.target }}
-      RUSTFLAGS: ${{ matrix.rustflags }}
     steps:
       - uses: actions/checkout@v5
       - uses: dtolnay/rust-toolchain@1.95.0
@@ -37,22 +34,16 @@ jobs:
           targets: ${{ matrix.target }}
       - name: Check that the tag is the package's version
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: cargo install --locked --path . --target "$TARGET" --root target/installed
-      - name: Pack
-        run: |
-          name=dvdelta-$GITHUB_REF_NAME-$TARGET
-          mkdir dist "$name"
-          cp -R target/installed/bin/. README.md LICENSE docs "$name"
-          python .github/notices.py "$TARGET" "$name/THIRD-PARTY-NOTICES.txt"
-          if [[ $RUNNER_OS == Windows ]]; then
-            7z a "dist/$name.zip" "$name"
-          else
-            tar -czf "dist/$name.tar.gz" "$name"
-          fi
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - if: runner.os == 'Linux'
+        run: pip install cargo-zigbuild ziglang
+      - run: python .github/package.py "$TARGET"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: dist
+          path: target/dist
           if-no-files-found: error
 
   publish:
