@@ -6,17 +6,33 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-/// A temporary file that is to become `target`. It is readable by its owner only, and removed when dropped.
+/// A temporary file that is to become `target`. It is removed when dropped.
 pub struct Draft {
     path: TempPath,
     target: PathBuf,
 }
 
 impl Draft {
-    /// An empty file in the target's folder, since a rename cannot cross disks.
+    /// An empty file in the target's folder, since a rename cannot cross disks. On Unix only its owner can read it.
     pub fn beside(target: &Path) -> io::Result<Self> {
+        Self::made_by(&mut tempfile::Builder::new(), target)
+    }
+
+    /// For whoever may use the folder, as any new file is on Windows.
+    pub fn shared_beside(target: &Path) -> io::Result<Self> {
+        let builder = &mut tempfile::Builder::new();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::PermissionsExt;
+            let folder = fs::metadata(folder_of(&std::path::absolute(target)?))?;
+            builder.permissions(fs::Permissions::from_mode(folder.permissions().mode() & 0o666));
+        }
+        Self::made_by(builder, target)
+    }
+
+    fn made_by(builder: &mut tempfile::Builder<'_, '_>, target: &Path) -> io::Result<Self> {
         let target = std::path::absolute(target)?;
-        let file = tempfile::Builder::new().prefix(".dvdelta-").tempfile_in(folder_of(&target));
+        let file = builder.prefix(".dvdelta-").tempfile_in(folder_of(&target));
         // The library's error names the draft, which means nothing to the user.
         let file = file.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),

@@ -5,8 +5,12 @@ use std::error::Error;
 use super::environment::is_loopback;
 
 const SET_PROXY: &str = "If this network needs a proxy, set proxy under [network] in settings.toml, or HTTPS_PROXY.";
+#[cfg(windows)]
 const PAC: &str = "Windows finds its proxy through a PAC script, which dvdelta cannot run. Ask IT for the proxy's \
                    address and set proxy under [network] in settings.toml.";
+#[cfg(windows)]
+const DETECTED: &str = "Windows is set to detect a proxy automatically, which dvdelta cannot do. If this network has \
+                        one, ask IT for its address and set proxy under [network] in settings.toml.";
 
 /// The cause and the next step. Only the host is quoted: a URL may hold a delta token, and a proxy's a password.
 pub fn explain_transport(error: &reqwest::Error) -> (String, String) {
@@ -16,7 +20,7 @@ pub fn explain_transport(error: &reqwest::Error) -> (String, String) {
         std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string).collect();
     let mentions = |text: &str| causes.iter().any(|cause| cause.to_lowercase().contains(text));
     let root = causes.last().map_or("no reason was given", |cause| cause.trim_end_matches('.'));
-    let proxy_advice = if uses_pac_script() { PAC } else { SET_PROXY };
+    let proxy_advice = advice_on_windows_proxy().unwrap_or(SET_PROXY);
 
     if mentions("proxy authorization required") {
         let hint = "Put user:password@ before the proxy's host, in HTTPS_PROXY or settings.toml. If it wants Windows \
@@ -43,15 +47,21 @@ pub fn explain_transport(error: &reqwest::Error) -> (String, String) {
     }
 }
 
+/// For the two ways in which Windows finds a proxy that it does not tell other programs.
 #[cfg(windows)]
-fn uses_pac_script() -> bool {
-    windows_registry::CURRENT_USER
-        .open(r"Software\Microsoft\Windows\CurrentVersion\Internet Settings")
-        .and_then(|settings| settings.get_string("AutoConfigURL"))
-        .is_ok_and(|script| !script.is_empty())
+fn advice_on_windows_proxy() -> Option<&'static str> {
+    // A bit of the flags that follow a version and a counter, of four bytes each.
+    const AUTO_DETECT: u8 = 0x08;
+    let settings =
+        windows_registry::CURRENT_USER.open(r"Software\Microsoft\Windows\CurrentVersion\Internet Settings").ok()?;
+    if settings.get_string("AutoConfigURL").is_ok_and(|script| !script.is_empty()) {
+        return Some(PAC);
+    }
+    let connection = settings.open("Connections").ok()?.get_value("DefaultConnectionSettings").ok()?;
+    (connection.get(8)? & AUTO_DETECT != 0).then_some(DETECTED)
 }
 
 #[cfg(not(windows))]
-fn uses_pac_script() -> bool {
-    false
+fn advice_on_windows_proxy() -> Option<&'static str> {
+    None
 }

@@ -47,7 +47,7 @@ impl Session {
     }
 
     pub fn create(path: &Path, environment: &Environment, demo: bool) -> Result<Self> {
-        write_whole(path, |draft| {
+        write_whole(path, private_draft, |draft| {
             let connection = Connection::open(draft)?;
             connection.execute_batch(&format!(
                 "PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; BEGIN;
@@ -122,9 +122,9 @@ impl Session {
         self.access != Access::Writable
     }
 
-    /// Writes a whole copy, even while a fetch is running.
+    /// Writes a whole copy, even while a fetch is running. A copy is for others, so it takes its folder's rights.
     pub fn save_copy(&self, target: &Path) -> Result<()> {
-        write_whole(target, |draft| {
+        write_whole(target, Draft::shared_beside, |draft| {
             let mut copy = Connection::open(draft)?;
             // One step reads one consistent state.
             match rusqlite::backup::Backup::new(&self.connection, &mut copy)?.step(-1)? {
@@ -172,16 +172,18 @@ fn connect(path: &Path, access: Access) -> rusqlite::Result<(Connection, u32)> {
     Ok((connection, application.cast_unsigned()))
 }
 
-/// Makes a new file appear whole or not at all, readable by its owner only.
-fn write_whole(target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+/// Makes a new file appear whole or not at all.
+fn write_whole(
+    target: &Path,
+    draft: fn(&Path) -> io::Result<Draft>,
+    fill: impl FnOnce(&Path) -> Result<()>,
+) -> Result<()> {
     if !Session::is_vacant(target) {
         return Err(SessionError::Exists(target.to_owned()));
     }
-    let draft = fs::create_dir_all(atomic_file::folder_of(target)).and_then(|()| Draft::beside(target));
+    let draft = fs::create_dir_all(atomic_file::folder_of(target)).and_then(|()| draft(target));
     let draft = draft.map_err(SessionError::io(target))?;
-    if cfg!(windows) {
-        keep_to_owner(draft.path());
-    }
+
     fill(draft.path())?;
     // A log left by an earlier file of this name would be replayed into the new one.
     if !target.exists() {
@@ -189,6 +191,14 @@ fn write_whole(target: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<
     }
     let reserved = fs::metadata(target).is_ok_and(|file| file.len() == 0);
     draft.place(reserved).map_err(SessionError::io(target))
+}
+
+fn private_draft(target: &Path) -> io::Result<Draft> {
+    let draft = Draft::beside(target)?;
+    if cfg!(windows) {
+        keep_to_owner(draft.path());
+    }
+    Ok(draft)
 }
 
 /// On Windows a new file takes its folder's permissions. Some volumes have none to set, so failure is no error.

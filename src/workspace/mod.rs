@@ -4,6 +4,7 @@ mod command;
 mod edits;
 mod event;
 mod filling;
+mod location;
 mod queue;
 mod state;
 mod turn;
@@ -56,7 +57,8 @@ impl Workspace {
         is_new: bool,
         open: impl FnOnce() -> session::Result<Session> + Send + 'static,
     ) -> session::Result<(Self, Events)> {
-        let (data_version, session) = blocking(|| open().and_then(|it| Ok((it.data_version()?, it)))).await?;
+        let open = || open().and_then(|it| Ok((it.data_version()?, location::caution(it.path()), it)));
+        let (data_version, caution, session) = blocking(open).await?;
         let file = SessionFile {
             path: session.path().to_owned(),
             environment: session.environment().clone(),
@@ -70,6 +72,9 @@ impl Workspace {
         tasks.spawn(queue::run(Arc::clone(&shared)));
         let for_edits = Arc::clone(&shared);
         tasks.spawn_blocking(move || edits::run(&for_edits, &session, &pending_edits, data_version));
+        if let Some(caution) = caution.filter(|_| !shared.file.read_only) {
+            shared.tell(Event::Notice(caution));
+        }
         tasks.close();
         let _close_on_drop = Arc::new(shared.closed.clone().drop_guard());
         Ok((Self { shared, edits, tasks, is_new, _close_on_drop }, events))

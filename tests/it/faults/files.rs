@@ -178,3 +178,33 @@ async fn a_part_that_is_lost_or_moved_is_noticed() {
         assert!(said.contains("damaged"), "{damage}: {said}");
     }
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_session_is_its_owners_alone_and_a_copy_takes_its_folders_rights() {
+    use std::os::unix::fs::PermissionsExt;
+    let rig = Rig::new();
+    rig.baseline("account", &["fax"]).await;
+    let others_may = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o077;
+    assert_eq!(others_may(&rig.path), 0);
+    for (name, mode) in [("private", 0o700), ("shared", 0o777)] {
+        let folder = rig.folder.path().join(name);
+        fs::create_dir(&folder).unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(mode)).unwrap();
+        rig.session().save_copy(&folder.join("copy.dvdelta")).unwrap();
+        fs::write(folder.join("any other file"), "").unwrap();
+        assert_eq!(others_may(&folder.join("copy.dvdelta")), others_may(&folder.join("any other file")) & mode);
+    }
+}
+
+#[test]
+fn fetching_into_onedrive_says_so_and_only_reading_does_not() {
+    let rig = Rig::new();
+    rig.succeeds("baseline account --env ENV");
+    let said = |command: &str| {
+        let output =
+            rig.command([command, "--session", "test.dvdelta"]).env("OneDriveCommercial", rig.folder.path()).output();
+        String::from_utf8(output.unwrap().stderr).unwrap()
+    };
+    assert!(said("fetch").contains("lies in OneDrive") && said("show").is_empty());
+}
