@@ -1,6 +1,6 @@
 //! `baseline`.
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use itertools::Itertools;
 
 use super::arguments::{Baseline, ColumnChoice};
@@ -8,7 +8,7 @@ use super::console::{self, Console, complain, say};
 use super::metadata::list_tables;
 use super::sign_in::connect_as;
 use super::{Failure, Outcome, exit_code};
-use crate::dataverse::{Client, PastedLink, PastedToken};
+use crate::dataverse::{self, Client, PastedLink, PastedToken};
 use crate::export::{Part, Source};
 use crate::model::{Column, History, KindSet, Mode, Role, Selection, Table, Tracker, Tracking, names, text};
 use crate::problem::{Hinted, Problem};
@@ -41,7 +41,7 @@ pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
     if tables.is_empty() {
         return Ok(());
     }
-    let plans = plan_each(console, &connection.client, &asked, &token, tables).await?;
+    let (plans, unplanned) = plan_each(console, &connection.client, &asked, &token, tables).await?;
 
     let (workspace, mut events) = match existing {
         Some(_) => Workspace::open(path.clone()).await?,
@@ -50,7 +50,7 @@ pub async fn baseline(console: &Console, asked: Baseline) -> Outcome {
     workspace.connect(connection)?;
     let events = console.perform(&workspace, &mut events, Command::AddTrackers { plans, replaces: None }).await;
     workspace.close().await;
-    tell_outcome(console, &asked, events)
+    tell_outcome(console, &asked, events, unplanned)
 }
 
 /// Where several tables are asked for, those that need no baseline or cannot have one are left out. So the same
@@ -108,37 +108,51 @@ fn listed(tables: &[&Table]) -> String {
     }
 }
 
+/// A problem, and the table that it is about.
+type TableProblem = (Option<String>, Problem);
+
+/// One table's trouble does not cost the others their baselines.
 async fn plan_each(
     console: &Console,
     client: &Client,
     asked: &Baseline,
     token: &Option<PastedToken>,
     tables: Vec<Table>,
-) -> Result<Vec<Plan>, Problem> {
+) -> Result<(Vec<Plan>, Vec<TableProblem>), Problem> {
     let task = console.progress_set.task("columns");
     let client = client.logging_to(task.request_log.clone());
-    let columns = console.ask(try_join_all(tables.iter().map(|table| client.columns(table)))).await?;
+    let columns = join_all(tables.iter().map(|table| client.columns(table)));
+    let columns = console.ask(async { Ok::<_, Problem>(columns.await) }).await?;
     let link = token.as_ref().and_then(|token| token.link.as_ref());
-    let plan = |(table, columns)| {
-        let mut plan = Plan::new(&select(&asked.choice, link, table, columns)?, asked.mode, token.clone())?;
+    let plan = |table, columns: dataverse::Result<_>| {
+        let mut plan = Plan::new(&select(&asked.choice, link, table, columns?)?, asked.mode, token.clone())?;
         plan.page_size = asked.choice.page_size;
-        Ok(plan)
+        Ok::<_, Problem>(plan)
     };
-    tables.into_iter().zip(columns).map(plan).collect()
+    let each = tables.into_iter().zip(columns).map(|(table, columns)| {
+        let name = table.logical_name.clone();
+        plan(table, columns).map_err(|problem| (Some(name), problem))
+    });
+    let (plans, mut problems): (Vec<_>, Vec<_>) = each.partition_result();
+    if plans.is_empty() { Err(problems.remove(0).1) } else { Ok((plans, problems)) }
 }
 
-fn tell_outcome(console: &Console, asked: &Baseline, events: Vec<Event>) -> Outcome {
+fn tell_outcome(console: &Console, asked: &Baseline, events: Vec<Event>, mut problems: Vec<TableProblem>) -> Outcome {
     // A new session that got no tracker is gone again.
     let session = Session::open(&asked.session.path).ok();
     session.iter().for_each(|session| library::note_use(console.connector.home(), session.path()));
     let mut printer = console::printer(asked.format.listing);
     let mut printing = Ok(());
-    let mut problems = Vec::new();
+
     for event in events {
         let reports = match event {
             Event::Finished { reports, .. } => reports,
             Event::Failed(problem) | Event::NeedsSignIn(problem) => {
                 problems.push((None, problem));
+                continue;
+            }
+            Event::Notice(notice) => {
+                say(&notice);
                 continue;
             }
             _ => continue,

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::client::{REPLY_LIMIT, Reply, Request};
 use super::retry::Retries;
-use super::{Client, DataverseError, Page, PageParser, Query, Reading, Result, Weight};
+use super::{Client, DataverseError, Page, PageParser, Query, Reading, Reason, Result, Weight};
 use crate::background::{blocking, joined};
 use crate::model::{Batch, Layout, TableKind};
 
@@ -47,6 +47,7 @@ pub struct Pages {
     spent: (Sender<Batch>, Receiver<Batch>),
     seen: HashSet<u64>,
     barren: u32,
+    fails_fast: bool,
 }
 
 impl Client {
@@ -66,6 +67,7 @@ impl Client {
             spent: channel(),
             seen: HashSet::new(),
             barren: 0,
+            fails_fast: false,
         }
     }
 }
@@ -81,6 +83,12 @@ impl Pages {
         self.spent.0.clone()
     }
 
+    /// For a caller who will soon ask again anyway: [`Pages::only_empty_page`] then tries again only after
+    /// throttling or a timeout, which a later try would meet as well.
+    pub fn failing_fast(self) -> Self {
+        Self { fails_fast: true, ..self }
+    }
+
     /// Asks for the first page as a light request, and returns it if it is the whole answer and has no entry. Any other
     /// answer is kept for [`Pages::next`], unparsed and with no further page asked for.
     pub async fn only_empty_page(&mut self) -> Result<Option<Page>> {
@@ -90,6 +98,9 @@ impl Pages {
         let reply = loop {
             match self.client.attempt(request, Vec::new()).await {
                 Ok(reply) => break reply,
+                Err(error) if self.fails_fast && error.reason() != Some(Reason::Throttled) && !error.is_timeout() => {
+                    return Err(error);
+                }
                 Err(error) => retries.pause(&self.client, error).await?,
             }
         };

@@ -26,9 +26,7 @@ pub struct Lease {
 impl Lease {
     pub fn take(session: &Session) -> Result<Self> {
         session.check_writable()?;
-        let lease = Self::take_at(session.path())?;
-        session.upgrade()?;
-        Ok(lease)
+        Self::take_at(session.path())
     }
 
     /// A fill in another process holds the lease for moments at a time, which are worth waiting out.

@@ -71,19 +71,27 @@ impl Session {
         }
     }
 
-    /// Brings a file of an earlier format up to date.
-    pub(super) fn upgrade(&self) -> Result<()> {
-        if self.is_converted.get() {
-            let transaction = self.write_lock()?;
-            format_1::drop_conversion(&self.connection)?;
-            if format_of(&self.connection)? == 1 {
-                format_1::convert_in_file(&self.connection)?;
-                self.connection.pragma_update(None, "user_version", FORMAT)?;
-            }
-            transaction.commit()?;
-            self.is_converted.set(false);
+    /// Whether any write would upgrade the file, after which an earlier release cannot open it.
+    pub fn has_earlier_format(&self) -> bool {
+        self.is_converted.get()
+    }
+
+    /// Brings a file of an earlier format up to date, and says whether it had to.
+    pub fn upgrade(&self) -> Result<bool> {
+        if !self.is_converted.get() {
+            return Ok(false);
         }
-        Ok(())
+        self.check_writable()?;
+        let transaction = self.write_lock()?;
+        format_1::drop_conversion(&self.connection)?;
+        let is_needed = format_of(&self.connection)? == 1;
+        if is_needed {
+            format_1::convert_in_file(&self.connection)?;
+            self.connection.pragma_update(None, "user_version", FORMAT)?;
+        }
+        transaction.commit()?;
+        self.is_converted.set(false);
+        Ok(is_needed)
     }
 
     fn write_lock(&self) -> Result<Transaction<'_>> {

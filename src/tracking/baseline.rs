@@ -158,7 +158,8 @@ fn add_or_take_over(
         for old in unfinished.extract_if(.., |old| old.layout.table.logical_name == new.layout.table.logical_name) {
             let is_same_read =
                 old.layout.select() == new.layout.select() && old.mode == new.mode && old.page_size <= new.page_size;
-            if found.is_none() && may_resume && is_same_read && old.taken_by.id == new.taken_by.id {
+            let can_resume = may_resume && is_same_read && old.taken_by.id == new.taken_by.id;
+            if found.is_none() && can_resume && session.has_partial_baseline(old.id)? {
                 found = Some(session.amend_tracker(lease, old.id, |it| it.compared = new.compared.clone())?);
             } else {
                 session.drop_unfinished(lease, old.id)?;

@@ -104,6 +104,9 @@ impl TrackerFetch {
         if is_quiet && !kind.reads_whole_table() {
             let asked_at = Timestamp::now();
             let mut pages = self.client.pages(&start.query, start.link.clone());
+            if self.job.is_repeated {
+                pages = pages.failing_fast();
+            }
             match self.cancellable(pages.only_empty_page()).await {
                 Ok(Some(page)) => return self.empty_fetch(kind, asked_at, page, note),
                 Ok(None) => start.under_way = Some((pages, asked_at)),
@@ -172,13 +175,23 @@ impl TrackerFetch {
             return Err(TrackingError::Cancelled);
         }
         self.task_progress.enter(Phase::Saving);
-        let Draft { judge, several_pages, cut_short, .. } = draft;
+        let Draft { judge, several_pages, cut_short, usual_page_size, .. } = draft;
+        let was_shrunk = judge.staging.history().tracker.page_size != usual_page_size;
         let settled_from = judge.settled_from();
         let all_read_ahead = judge.kind.is_resync() || (judge.kind == FetchKind::Baseline && several_pages);
         let read_ahead_from = if all_read_ahead { self.history.next_version() } else { settled_from };
         let bare = self.publication(judge.kind, judge.started_at, cursor);
         let publication = Publication { cut_short, note, read_ahead_from, settled_from, reported, ..bare };
         let fetch = blocking(move || judge.staging.publish(publication)).await?;
+        if was_shrunk {
+            let id = self.tracker().id;
+            self.job
+                .with_session(move |session, lease| {
+                    session.amend_tracker(lease, id, |it| it.page_size = usual_page_size)
+                })
+                .await?;
+        }
+        self.job.progress_set.count_published();
         tracing::info!(tracker = self.tracker().name, number = fetch.number, kind = ?fetch.kind, "published: {}", fetch.outcome());
         Ok(Fetched::Published(Box::new(fetch)))
     }

@@ -1,6 +1,6 @@
 //! What the workspace asks for: one round of fetches or resyncs over some trackers, side by side.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::{StreamExt, stream};
 use itertools::Itertools;
@@ -13,6 +13,7 @@ use super::{ProgressSet, Result, TrackingError};
 use crate::background::blocking;
 use crate::dataverse::Client;
 use crate::model::{Fetch, History, Tracker, User};
+use crate::problem::Hinted;
 use crate::session::{self, FailedAttempt, Lease, Session};
 
 /// A few more than the scheduler lets ask at once, so that it is never idle. Each may hold its first page.
@@ -27,10 +28,14 @@ pub struct FetchJob {
     pub user: User,
     pub lease: Arc<Lease>,
     pub consent: Consent,
+    /// It is one of a watch's, so a table that fails at once is left to the next and holds no other up.
+    pub is_repeated: bool,
     pub progress_set: ProgressSet,
     pub cancel: CancellationToken,
     /// One for each tracker that may judge and save rows at a time.
     pub(super) readers: Arc<Semaphore>,
+    /// Why the empty fetches and failures of a round were not saved. It waits, so that the published ones are still shown.
+    unsaved: Arc<Mutex<Option<TrackingError>>>,
 }
 
 /// What is done only when the user has said so.
@@ -84,6 +89,8 @@ impl FetchJob {
             user,
             lease,
             consent: Consent::default(),
+            is_repeated: false,
+            unsaved: Arc::default(),
             progress_set,
             cancel: CancellationToken::new(),
             readers,
@@ -102,9 +109,10 @@ impl FetchJob {
         Ok(reports)
     }
 
-    /// Makes the session file whole by itself.
+    /// Makes the session file whole by itself, and says if anything could not be saved.
     pub async fn finish(&self) -> Result<()> {
-        self.with_session(|session, _| session.checkpoint()).await
+        let checkpoint = self.with_session(|session, _| session.checkpoint()).await;
+        self.unsaved.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(checkpoint, Err)
     }
 
     pub async fn check_organization(&self) -> Result<()> {
@@ -135,7 +143,7 @@ impl FetchJob {
 
     pub(super) async fn fetch_each(&self, reports: &mut [Report], note: &Option<String>) -> Result<()> {
         let fetch = |fetch: TrackerFetch| fetch.fetch(note.clone());
-        self.round(reports.iter_mut().collect(), fetch).await
+        self.round(reports.iter_mut().filter(|report| report.outcome.is_ok()).collect(), fetch).await
     }
 
     /// Runs `work` for each report's tracker as a part of the session's next fetch. What brought no rows is saved at
@@ -173,7 +181,7 @@ impl FetchJob {
                 Fetched::Empty(unsaved) => empty.push((index, *unsaved)),
             });
             if let Err(error) = &report.outcome {
-                tracing::warn!(tracker = report.tracker.name, remedy = ?crate::problem::Hinted::remedy(error), "not fetched");
+                tracing::warn!(tracker = report.tracker.name, remedy = ?error.remedy(), "not fetched");
                 failed.extend(failed_attempt(&report.tracker, started_at, error));
             }
         }
@@ -193,10 +201,7 @@ impl FetchJob {
             Ok(fetches) => {
                 indices.into_iter().zip(fetches).for_each(|(index, fetch)| reports[index].fetches.push(fetch))
             }
-            // The fetches that were published must still be shown, so this fails only a tracker that it cost its own.
-            Err(error) => {
-                indices.first().into_iter().zip([error]).for_each(|(index, error)| reports[*index].outcome = Err(error))
-            }
+            Err(error) => *self.unsaved.lock().unwrap_or_else(PoisonError::into_inner) = Some(error),
         }
         Ok(())
     }

@@ -83,6 +83,7 @@ struct Tasks {
     running: Vec<Weak<TaskProgress>>,
     tables: usize,
     tables_done: usize,
+    published: u64,
     /// By logical name, which is also the name of a table's first tracker.
     sizes: HashMap<String, u64>,
 }
@@ -163,6 +164,15 @@ impl ProgressSet {
         let mut tasks = lock(&self.0);
         tasks.tables = tables;
         tasks.tables_done = 0;
+    }
+
+    /// How many fetches with rows have been published so far.
+    pub fn published(&self) -> u64 {
+        lock(&self.0).published
+    }
+
+    pub(super) fn count_published(&self) {
+        lock(&self.0).published += 1;
     }
 
     pub fn finish_table(&self) {

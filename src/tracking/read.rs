@@ -42,6 +42,8 @@ pub struct Draft {
     pub several_pages: bool,
     /// The read may have ended before the table did, and so proves no deletion.
     pub cut_short: bool,
+    /// For later reads.
+    pub usual_page_size: u32,
 }
 
 #[derive(Default)]
@@ -82,6 +84,7 @@ impl TrackerFetch {
         let judge = blocking(move || Judge::new(Staging::open(lease, tracker)?, kind)).await?;
         let (mut judge, resume_at) = with_judge(judge, Judge::resume).await?;
         let mut resumed = resume_at.is_some();
+        let mut usual_page_size = self.tracker().page_size;
         let mut pages = match under_way {
             Some((pages, asked_at)) => {
                 judge.started_at = asked_at;
@@ -105,6 +108,7 @@ impl TrackerFetch {
                         delta_link: ending.delta_link,
                         several_pages: resumed || ending.pages > 1,
                         cut_short,
+                        usual_page_size,
                     });
                 }
                 Ok(_) if query.labels => query.labels = false,
@@ -118,14 +122,26 @@ impl TrackerFetch {
                 {
                     return Err(TrackingError::LinkRefused(refusal));
                 }
-                // The pages of one read must all have one size, so smaller ones would cost those read so far.
-                Err(TrackingError::Dataverse(error)) if error.is_timeout() && has_partial_baseline => {
+                // The pages of one read must all have one size, so only a page that can never fit is worth those read.
+                Err(TrackingError::Dataverse(error))
+                    if has_partial_baseline && !matches!(error, DataverseError::TooLarge { .. }) =>
+                {
                     return Err(error.into());
                 }
-                Err(error) => shrink_pages(&mut query, error)?,
+                Err(error) if !matches!(error, TrackingError::Dataverse(_)) => return Err(error),
+                Err(error) => {
+                    let is_oversized = matches!(error, TrackingError::Dataverse(DataverseError::TooLarge { .. }));
+                    if let Err(error) = shrink_pages(&mut query, error) {
+                        failure = Some(error);
+                    } else if is_oversized && kind == FetchKind::Baseline {
+                        usual_page_size = query.page_size;
+                    }
+                }
             }
-            // A baseline must resume at the size that it began with. One oversized delta must not slow all later ones.
-            let page_size = if kind == FetchKind::Baseline { query.page_size } else { self.tracker().page_size };
+            // A baseline must resume at the size that it began with. One oversized delta or one outage must not slow
+            // all later reads.
+            let page_size =
+                if kind == FetchKind::Baseline && failure.is_none() { query.page_size } else { usual_page_size };
             let labels = query.labels;
             tracing::info!(
                 tracker = self.tracker().name,

@@ -19,10 +19,8 @@ impl FetchJob {
     /// A tracker whose link works takes part in two fetches: first what is merely pending, so that it is not taken for
     /// a miss, and then the resync.
     pub(super) async fn resync_each(&self, reports: &mut [Report], drop: &[String]) -> Result<()> {
-        join_all(reports.iter_mut().map(|report| self.drop_lost_columns(report, drop)))
-            .await
-            .into_iter()
-            .collect::<Result<()>>()?;
+        let dropped = join_all(reports.iter_mut().map(|report| self.drop_lost_columns(report, drop))).await;
+        reports.iter_mut().zip(dropped).for_each(|(report, outcome)| report.outcome = outcome);
         self.fetch_each(reports, &None).await?;
         let feed_works = |report: &Report| match &report.outcome {
             Ok(()) => report.fetches.last().filter(|fetch| !fetch.kind.reads_whole_table()).map(|_| true),
@@ -104,6 +102,12 @@ impl TrackerFetch {
                 (history.cursor.clone(), reported)
             }
             None => {
+                if self.tracker().mode == Mode::Tracking && !restored {
+                    self.warn(format!(
+                        "{} has a new delta link. What the old one missed cannot be told from what was pending.",
+                        self.tracker().name
+                    ));
+                }
                 let cursor = self.cursor_after(&draft);
                 let reported = self.reported_since(&cursor).await?;
                 (cursor, reported.unwrap_or_default())

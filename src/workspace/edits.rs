@@ -19,6 +19,7 @@ pub struct PendingEdit {
 
 /// Runs until it is sent `None`, or until every sender has gone.
 pub fn run(shared: &Shared, session: &Session, edits: &Receiver<Option<PendingEdit>>, mut seen: i64) {
+    let mut published = 0;
     loop {
         match edits.recv_timeout(LOOK_EVERY) {
             Ok(Some(PendingEdit { edit, reply })) => {
@@ -28,9 +29,14 @@ pub fn run(shared: &Shared, session: &Session, edits: &Receiver<Option<PendingEd
                     shared.answer(reply, event);
                 });
             }
-            // While this workspace fetches, the writes are its own.
-            Err(RecvTimeoutError::Timeout) if shared.state().running.is_some() => {}
+            // While this workspace fetches, the writes are its own, and only a table that is done is worth showing early.
+            Err(RecvTimeoutError::Timeout) if shared.state().running.is_some() => {
+                if std::mem::replace(&mut published, shared.progress.published()) != published {
+                    shared.tell(Event::Changed);
+                }
+            }
             Err(RecvTimeoutError::Timeout) => {
+                published = shared.progress.published();
                 if session.data_version().is_ok_and(|version| std::mem::replace(&mut seen, version) != version) {
                     shared.tell(Event::Changed);
                 }

@@ -21,7 +21,7 @@ pub enum Event {
         reports: Vec<Report>,
     },
     Imported(Imported),
-    /// An edit was saved, or another process has written to the session.
+    /// An edit was saved, a table of a long fetch is done, or another process has written to the session.
     Changed,
     /// The command stays in the queue until [`Workspace::connect`](super::Workspace::connect) or a cancellation.
     NeedsSignIn(Problem),

@@ -78,6 +78,7 @@ impl<'a> Turn<'a> {
         let mut job = FetchJob::new(connection.client, connection.user, Arc::new(lease));
         job.progress_set = self.shared.progress.clone();
         job.cancel = self.cancel.clone();
+        job.is_repeated = self.activity == Activity::Watch;
         job.consent.other_user = self.shared.state().accepted_user == Some(job.user.id);
         job.consent.replace_link = matches!(command, Command::Resync { options, .. } if options.replace_link);
         let sent_before = job.client.scheduler().requests_sent();
@@ -91,7 +92,17 @@ impl<'a> Turn<'a> {
 
     async fn take_lease(&self) -> Result<Lease, SessionError> {
         let path = self.shared.file.path.clone();
-        blocking(move || Lease::take_beside_a_fill(&Session::open(&path)?)).await
+        let take = move || {
+            let session = Session::open(&path)?;
+            let lease = Lease::take_beside_a_fill(&session)?;
+            session.upgrade().map(|was_upgraded| (lease, was_upgraded))
+        };
+        let (lease, was_upgraded) = blocking(take).await?;
+        if was_upgraded {
+            self.shared
+                .tell(Event::Notice("The session now has format 2, which dvdelta 1.0.0 cannot open.".to_owned()));
+        }
+        Ok(lease)
     }
 
     async fn work(&self, job: &FetchJob, command: &Command) -> tracking::Result<Done> {

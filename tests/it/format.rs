@@ -4,7 +4,7 @@ use std::fs;
 
 use dvdelta::demo::CUSTOMERS;
 use dvdelta::model::{FetchKind, Kind, RowKey};
-use dvdelta::session::{Lease, Session};
+use dvdelta::session::Session;
 use serde_json::Value;
 
 use crate::support::Rig;
@@ -81,8 +81,10 @@ fn reading_leaves_it_byte_for_byte_also_where_it_is_read_only_and_upgrading_keep
     assert!(fs::read(&rig.path).unwrap() == include_bytes!("../fixtures/format-1.dvdelta"));
 
     fs::set_permissions(&rig.path, writable).unwrap();
+    assert_ne!(rig.run("baseline account --env ENV").code, 0);
+    assert_eq!(format_of(&rig), 1, "a command that fetched nothing upgraded it");
     let opened_before = rig.session();
-    Lease::take(&rig.session()).unwrap();
+    rig.session().upgrade().unwrap();
     assert!(format_of(&rig) == 2 && everything(&rig) == before);
     let customers = rig.history(CUSTOMERS).tracker.id;
     rig.session().set_note(customers, 1, "after the upgrade").unwrap();
@@ -103,7 +105,7 @@ fn an_upgrade_that_is_cut_off_anywhere_loses_nothing() {
     let rig = rig_with_the_fixture();
     let before = rig.session().histories().unwrap();
     let upgrading = rig.session();
-    Lease::take(&upgrading).unwrap();
+    upgrading.upgrade().unwrap();
     let log = fs::read(rig.path.with_extension("dvdelta-wal")).unwrap();
     let mut formats = Vec::new();
     for length in (0..log.len()).step_by(4099).chain([log.len()]) {
@@ -111,7 +113,7 @@ fn an_upgrade_that_is_cut_off_anywhere_loses_nothing() {
         fs::write(cut.path.with_extension("dvdelta-wal"), &log[..length]).unwrap();
         assert_eq!(cut.session().histories().unwrap(), before, "{length}");
         formats.push(format_of(&cut));
-        Lease::take(&cut.session()).unwrap();
+        cut.session().upgrade().unwrap();
         assert_eq!(cut.session().histories().unwrap(), before, "{length}");
     }
     formats.dedup();
@@ -125,8 +127,8 @@ fn an_upgrade_that_runs_out_of_disk_loses_nothing() {
     let mut formats = Vec::new();
     for blocks in [0, 70, 100, 130, 200, 270, 2000] {
         let rig = rig_with_the_fixture();
-        // The upgrade comes before the sign-in, which is refused for another address.
-        let ran = rig.run_with_files_up_to(blocks, "baseline account --env ENV");
+        // Judging by the columns that are compared already is a write that changes nothing else.
+        let ran = rig.run_with_files_up_to(blocks, &format!("judge --table {CUSTOMERS} --compare mserp_creditlimit"));
         formats.push(format_of(&rig));
         assert!(formats.last() == Some(&2) || ran.err.contains("free space"), "{ran:?}");
         assert!(everything(&rig) == before, "{blocks}");

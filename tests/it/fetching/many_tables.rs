@@ -25,6 +25,11 @@ fn a_fetch_has_one_number_whichever_tables_took_part() {
     rig.succeeds("resync");
     assert_eq!(titles(&rig, "account"), ["Baseline", "Fetches 1 to 2", "Fetch 3", "Fetch 4", "Fetch 5 (resync)"]);
     assert_eq!(titles(&rig, "contact"), ["Baseline", "Fetch 3", "Fetch 4", "Fetch 5 (resync)"]);
+    assert!(rig.succeeds("show --fetch 1 --table account").out.contains("Fetch 1"));
+    // The contacts took no part in fetch 2, and were there all the same.
+    rig.succeeds("export --snapshot --fetch 2 --table contact --out contacts.jsonl");
+    let exported = std::fs::read_to_string(rig.folder.path().join("contacts.jsonl")).unwrap();
+    assert_eq!(exported.lines().count(), rig.service.ids("contact").len() - 1);
     assert_eq!(rig.succeeds("show --fetch 3 --format jsonl").out, fetched);
 
     assert_eq!(rig.session().rounds().unwrap().iter().map(|round| round.number).collect_vec(), [1, 2, 3, 4, 5]);
@@ -88,6 +93,9 @@ fn several_baselines_go_on_where_one_failed_and_leave_out_what_cannot_be_tracked
     assert!(rig.succeeds(line).err.contains("tracked already: account, cr1_sensorreading"));
     let names = rig.session().trackers().unwrap().into_iter().map(|tracker| tracker.name).collect_vec();
     assert_eq!(names, ["account", "cr1_sensorreading", "contact"]);
+    rig.service.inject(Fault::status(403, "").matching("'lead')/Attributes?"));
+    let ran = rig.run("baseline lead opportunity --format summary");
+    assert!(ran.code == 1 && ran.err.contains("error: lead") && ran.out.contains("Baseline"), "{ran:?}");
     rig.fails("baseline zzz_*", 1, "no table named");
     rig.fails("baseline account contact --columns fax", 2, "for one table");
     rig.fails("baseline cr1_b*", 1, "--mode compare");

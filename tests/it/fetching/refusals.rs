@@ -75,7 +75,7 @@ async fn the_user_can_replace_a_link_whose_expiry_is_not_recognised() {
     rig.service.set_quirks(Quirks { expiry: Expiry::Unrecognised, ..Quirks::default() });
     rig.service.expire_links(CUSTOMERS);
     rig.fails("resync", 1, "--replace-link");
-    rig.succeeds("resync --replace-link");
+    assert!(rig.succeeds("resync --replace-link").err.contains("has a new delta link"));
     assert_eq!(rig.history(CUSTOMERS).fetches[1].outcome(), "1 deleted");
     assert_eq!(rig.fetch(CUSTOMERS).await.counts.total(), 0);
 }
@@ -99,7 +99,7 @@ async fn no_refusal_costs_a_baseline_the_pages_that_it_has_read() {
 }
 
 #[tokio::test]
-async fn a_timeout_shrinks_the_page_of_a_baseline_for_good_and_of_a_delta_for_once() {
+async fn a_timeout_shrinks_the_page_for_that_read_alone() {
     let rig = Rig::new();
     let time_out_above = |most: u32| {
         rig.service.on_request(move |service, request| {
@@ -110,12 +110,15 @@ async fn a_timeout_shrinks_the_page_of_a_baseline_for_good_and_of_a_delta_for_on
             }
         });
     };
+    time_out_above(0);
+    rig.try_start(Start::new("account", &["fax"])).await.unwrap_err();
+    assert_eq!(rig.history("account").tracker.page_size, 5000);
     time_out_above(400);
-    assert_eq!(rig.baseline("account", &["fax"]).await.tracker.page_size, 312);
+    assert_eq!(rig.baseline("account", &["fax"]).await.tracker.page_size, 5000);
     time_out_above(20);
     rig.service.add_rows("account", 50);
     assert_eq!(rig.fetch("account").await.outcome(), "50 created");
-    assert_eq!(rig.history("account").tracker.page_size, 312);
+    assert_eq!(rig.history("account").tracker.page_size, 5000);
     rig.assert_snapshot_equals_service("account");
 }
 

@@ -82,6 +82,17 @@ async fn it_sees_pauses_and_added_tables_and_stops_only_a_table_that_needs_a_per
 }
 
 #[tokio::test]
+async fn a_table_that_is_not_available_is_left_to_the_next_round() {
+    let rig = Rig::new();
+    rig.succeeds("baseline account contact --env ENV");
+    let (workspace, mut events) = connected_workspace(&rig).await;
+    rig.service.inject(Fault::status(503, "").matching("/contacts?"));
+    workspace.send(quick_watch());
+    assert_eq!(next_reports(&mut events).await.iter().map(|it| it.outcome.is_ok()).collect_vec(), [true, false]);
+    round_where(&mut events, |reports| reports.len() == 2 && reports[1].outcome.is_ok()).await;
+}
+
+#[tokio::test]
 async fn past_its_budget_it_says_so_and_counts_what_it_sent() {
     let rig = Rig::new();
     rig.service.add_small_tables(8, 1);

@@ -87,6 +87,18 @@ async fn a_waiting_command_is_cancelled_by_itself_and_a_cancelled_import_keeps_n
 }
 
 #[tokio::test]
+async fn a_table_that_is_done_is_announced_while_another_is_still_being_fetched() {
+    let rig = Rig::new();
+    rig.succeeds("baseline account contact --env ENV");
+    let (workspace, mut events) = connected_workspace(&rig).await;
+    rig.service.add_rows("account", 1);
+    rig.service.inject(Fault::new(FaultKind::Stall(Gate::new())).matching("/contacts?"));
+    workspace.send(FETCH);
+    next(&mut events, |event| matches!(event, Event::Changed).then_some(())).await;
+    assert_eq!(rig.history("account").fetches[1].counts.created, 1);
+}
+
+#[tokio::test]
 async fn another_processs_fetch_is_announced() {
     let rig = Rig::new();
     rig.baseline("account", &["fax"]).await;
