@@ -13,6 +13,7 @@ pub mod insight;
 pub mod model;
 pub mod problem;
 pub mod query;
+pub mod reconcile;
 pub mod recording;
 pub mod session;
 pub mod tracking;

@@ -26,6 +26,10 @@ pub struct Run {
 impl Run {
     /// Panics unless the program succeeds.
     pub fn of(command: &mut Command) -> Self {
+        Self::exiting_with(0, command)
+    }
+
+    pub fn exiting_with(code: i32, command: &mut Command) -> Self {
         let started = Instant::now();
         let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let child = child.unwrap_or_else(|error| panic!("Cannot start {:?}: {error}", command.get_program()));
@@ -37,7 +41,7 @@ impl Run {
         let output = child.wait_with_output().unwrap();
         let time = started.elapsed();
         drop(running);
-        assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(output.status.code() == Some(code), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
         Self { time, peak: watcher.join().unwrap(), stdout: String::from_utf8(output.stdout).unwrap() }
     }
 

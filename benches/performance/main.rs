@@ -7,6 +7,7 @@ mod command;
 mod counts;
 mod metadata;
 mod parts;
+mod python;
 mod replay;
 mod results;
 mod rivals;
@@ -18,7 +19,7 @@ use clap::Parser;
 
 use columns::Shape;
 use parts::night::Size;
-use parts::{commands, explorer, picker, scale, speed, timeline};
+use parts::{commands, explorer, picker, reconcile, scale, speed, timeline};
 
 #[derive(Parser)]
 struct Arguments {
@@ -56,6 +57,8 @@ fn main() {
         ("timeline-small", &|| night(Shape::Mixed, 5, 4, small)),
         ("timeline-wide", &|| night(Shape::Wide, 5, 4, rows(50_000))),
         ("timeline-fetches", &|| night(Shape::Mixed, 2, rows(10_000), 8 * rows(10_000))),
+        ("reconcile-speed", &|| [small, large].into_iter().for_each(reconcile::against_datacompy)),
+        ("reconcile-growth", &|| reconcile::growth(large)),
         ("picker", &picker::measure),
     ];
     let known = parts.map(|(name, _)| name);

@@ -65,6 +65,15 @@ impl Replay {
         self.service().feeds.entry(name.to_owned()).insert_entry(feed).get().whole.clone()
     }
 
+    /// Adds rows to the table and to its feed. What the feed held before is let go of, so it must have been fetched.
+    pub fn grow(&self, name: &str, table: &mut Table, rows: usize) {
+        let mut service = self.service();
+        let feed = service.feeds.get_mut(name).unwrap();
+        feed.whole = Entries::default();
+        feed.deltas.fill(Entries::default());
+        feed.deltas.push(table.grow(rows));
+    }
+
     /// Changes the table, and adds that to the end of its feed. A read of the whole table stays as it was.
     pub fn change(&self, name: &str, table: &mut Table, total: usize) -> Delta {
         let delta = table.change(total);

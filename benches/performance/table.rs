@@ -125,6 +125,11 @@ impl Table {
         Delta { entries: self.render(&rows), rows, counts, only_in }
     }
 
+    pub fn grow(&mut self, rows: usize) -> Entries {
+        let created = (0..rows).map(|_| self.create()).collect_vec();
+        self.render(&created)
+    }
+
     fn live(&self) -> impl Iterator<Item = usize> {
         self.rows.iter().positions(|row| !row.deleted)
     }

@@ -10,6 +10,7 @@ mod listing;
 mod log;
 mod metadata;
 mod offline;
+mod reconcile;
 mod record;
 mod selected;
 mod serve;
@@ -136,6 +137,7 @@ async fn run(arguments: Arguments) -> Outcome {
         Command::Insights { trackers, fetch, format } => offline::insights(&trackers, fetch, format),
         Command::Events { paths, session } => offline::events(&paths, &session.path),
         Command::Export(export) => offline::export(console, export).await,
+        Command::Reconcile(asked) => reconcile::reconcile(console, asked).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dvdelta", &mut script);

@@ -18,6 +18,7 @@ mod scripts;
 mod seed;
 mod service;
 mod speed;
+mod staging;
 mod table;
 mod token;
 mod traffic;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use rust_xlsxwriter::XlsxError;
 
 use crate::problem::{Hinted, Remedy};
+use crate::reconcile::ReconcileError;
 use crate::session::SessionError;
 
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +15,8 @@ pub enum ExportError {
     Exists(PathBuf),
     #[error("{0} is a dvdelta session, and an export never replaces one.")]
     IsSession(PathBuf),
+    #[error("{0} is the target that was reconciled, and an export never replaces that.")]
+    IsTarget(PathBuf),
     #[error("{0} is a folder or a device, not a file.")]
     NotAFile(PathBuf),
     #[error("The name {0} does not say which format to write.")]
@@ -32,6 +35,8 @@ pub enum ExportError {
     Workbook(Box<XlsxError>),
     #[error(transparent)]
     Session(SessionError),
+    #[error(transparent)]
+    Reconcile(#[from] ReconcileError),
 }
 
 impl From<SessionError> for ExportError {
@@ -73,7 +78,7 @@ impl Hinted for ExportError {
     fn hint(&self) -> String {
         match self {
             Self::Exists(_) => "Choose another name, or replace it with --force.",
-            Self::IsSession(_) | Self::NotAFile(_) => "It was left as it is. Choose another name.",
+            Self::IsSession(_) | Self::IsTarget(_) | Self::NotAFile(_) => "It was left as it is. Choose another name.",
             Self::UnknownFormat(_) => "End it in .csv, .xlsx, .jsonl or .html.",
             Self::DataCannotBeLeftOut => "End the name in .html, or leave out --without-data.",
             Self::MixedColumns => "Choose one tracker with --table, or export to .xlsx, which gives each a sheet.",
@@ -85,6 +90,7 @@ impl Hinted for ExportError {
             Self::Output(_) => "Check that the disk has space, then try again.",
             Self::Workbook(_) => "Export fewer rows, or to .csv or .jsonl, which have no limits.",
             Self::Session(error) => return error.hint(),
+            Self::Reconcile(error) => return error.hint(),
         }
         .to_owned()
     }

@@ -47,11 +47,7 @@ impl<W: Write> JsonLines<W> {
     }
 
     fn end_line(&mut self) -> Result<()> {
-        self.line.make_printable();
-        self.line.raw("\n");
-        self.out.write_all(&self.line.0)?;
-        self.line.0.clear();
-        Ok(())
+        self.line.write_to(&mut self.out)
     }
 }
 
@@ -105,15 +101,15 @@ impl Keys {
 }
 
 #[derive(Default)]
-struct Line(Vec<u8>);
+pub(super) struct Line(Vec<u8>);
 
 impl Line {
-    fn raw(&mut self, json: &str) -> &mut Self {
+    pub fn raw(&mut self, json: &str) -> &mut Self {
         self.0.extend_from_slice(json.as_bytes());
         self
     }
 
-    fn value(&mut self, value: &(impl serde::Serialize + ?Sized)) -> &mut Self {
+    pub fn value(&mut self, value: &(impl serde::Serialize + ?Sized)) -> &mut Self {
         serde_json::to_writer(&mut self.0, value).expect("plain values can be written to memory");
         self
     }
@@ -210,6 +206,15 @@ impl Line {
             rest = characters.as_str();
         }
         self.raw(rest);
+    }
+
+    /// Ends the line, and leaves this one empty for the next.
+    pub fn write_to(&mut self, out: &mut impl Write) -> Result<()> {
+        self.make_printable();
+        self.raw("\n");
+        out.write_all(&self.0)?;
+        self.0.clear();
+        Ok(())
     }
 
     fn into_text(mut self) -> String {

@@ -64,6 +64,34 @@ pub fn write(
     Ok(Exported { rows, notices })
 }
 
+/// A table that is no changes, with the lines of its summary.
+pub struct Sheet<'a> {
+    pub title: &'a str,
+    pub header: Vec<String>,
+    pub summary: Vec<Vec<Field<'a>>>,
+}
+
+/// `fill` writes the table's lines. Returns the notices.
+pub fn write_one_table(
+    sheet: Sheet<'_>,
+    out: impl Write + Send,
+    folder: &Path,
+    progress: &ExportProgress,
+    fill: impl FnOnce(&mut dyn Grid) -> Result<()>,
+) -> Result<Vec<String>> {
+    let mut book = Book::new(folder, SHEET_ROWS)?;
+    book.start(sheet.title, sheet.header)?;
+    fill(&mut book)?;
+    let notices = book.notices();
+    book.workbook.worksheet_from_index(0)?.set_column_width(0, 30)?;
+    let notes = notices.iter().map(|notice| vec![Field::text(notice)]);
+    for (row, fields) in (0..).zip(sheet.summary.into_iter().chain(notes)) {
+        book.write_fields(0, row, None, &fields)?;
+    }
+    book.save(out, progress)?;
+    Ok(notices)
+}
+
 struct Book {
     workbook: Workbook,
     sheet_rows: u32,

@@ -13,6 +13,7 @@ pub mod names;
 mod recording;
 mod row;
 mod row_versions;
+pub mod spreadsheet;
 mod stamps;
 mod table;
 pub mod text;

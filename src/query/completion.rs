@@ -88,6 +88,13 @@ fn known_values(tables: &Tables, field: &Field) -> Vec<(String, String)> {
 }
 
 impl Completion {
+    /// For rows that are no changes. Each candidate is a text and a few words about it.
+    pub fn among(replace: Range<usize>, typed: String, candidates: impl Iterator<Item = (String, String)>) -> Self {
+        let mut completion = Self { replace, typed, ..Self::default() };
+        completion.offer(candidates);
+        completion
+    }
+
     /// Suggests the commonest values, given a count by [`Completion::values_of`].
     pub fn add_values(&mut self, counted: &Counted) {
         let values = counted.groups.iter().filter_map(|group| Some((group.values.first()?.text()?, group.count)));

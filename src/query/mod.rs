@@ -34,6 +34,6 @@ pub use reader::{ListedChange, TimelineReader};
 pub use request::Query;
 pub use row_reference::RowReference;
 pub use scope::Scope;
-pub use sort::Sort;
+pub use sort::{Sort, write_sort_key};
 pub use tables::Tables;
 pub use timeline::{Entry, Timeline};

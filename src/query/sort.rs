@@ -64,7 +64,7 @@ impl Visitor for Keys {
     fn visit(&mut self, subject: &Subject<'_>) -> Result<(), Unread> {
         let value = subject.value(self.place)?.unwrap_or(FieldValue::Null);
         self.key.clear();
-        write_key(&value, self.descending, &mut self.key);
+        write_sort_key(&value, self.descending, &mut self.key);
         self.key.resize(self.key.len().clamp(HEAD_BYTES, HEAD_BYTES + TAIL_BYTES), 0);
         let (head, rest) = self.key.split_first_chunk::<HEAD_BYTES>().expect("it was padded");
         let head = u128::from_be_bytes(*head);
@@ -80,7 +80,7 @@ impl Visitor for Keys {
 }
 
 /// The first byte keeps the types apart, for a column whose type differs between tables.
-fn write_key(value: &FieldValue<'_>, descending: bool, key: &mut Vec<u8>) {
+pub fn write_sort_key(value: &FieldValue<'_>, descending: bool, key: &mut Vec<u8>) {
     let number = match value {
         FieldValue::Null => return key.push(if descending { 0 } else { u8::MAX }),
         FieldValue::Integer(integer) => Some(f64::from(*integer)),

@@ -1,11 +1,14 @@
 //! The words for a change, shared by the explorer's list, the text output and the report. Texts from here are not yet
 //! made visible.
 
+use std::borrow::Cow;
+
 use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::model::{Cell, Change, Column, Difference, Kind, Layout, Row, Tracker};
+use crate::filter::FieldValue;
+use crate::model::{Cell, Change, Column, ColumnType, Difference, Kind, Layout, Row, Tracker};
 
 /// How many characters of a value are shown, and how many of them come before the first difference.
 const SHOWN: usize = 60;
@@ -42,13 +45,35 @@ pub fn preview(tracker: &Tracker, row: Row<'_>) -> String {
 pub fn old_and_new(difference: &Difference<'_>) -> [String; 2] {
     let &Difference { column, old, new, .. } = difference;
     let shown = difference.shown();
-    let alike = match &shown {
+    let skipped = skipped_in(&shown);
+    [(old, &shown[0]), (new, &shown[1])].map(|(cell, shown)| excerpt(column, cell, shown.as_deref(), skipped))
+}
+
+/// Two values that differ, worded as [`old_and_new`] does.
+pub fn contrasted(values: [&FieldValue<'_>; 2]) -> [String; 2] {
+    let is_ambiguous = values[0].shown() == values[1].shown();
+    let shown = values.map(|value| match value {
+        FieldValue::Typed { value, label: Some(label), .. } if is_ambiguous => {
+            Some(format!("{label} ({value})").into())
+        }
+        value => value.shown(),
+    });
+    let skipped = skipped_in(&shown);
+    [0, 1].map(|side| match (values[side], &shown[side]) {
+        (_, None) => "null".to_owned(),
+        (FieldValue::Typed { kind: ColumnType::Text, .. }, Some(text)) => format!("\"{}\"", cut(text, skipped, SHOWN)),
+        (_, Some(text)) => cut(text, skipped, SHOWN),
+    })
+}
+
+/// How many characters to leave out of long values, so that their first difference shows.
+fn skipped_in(shown: &[Option<Cow<'_, str>>; 2]) -> usize {
+    let alike = match shown {
         [Some(old), Some(new)] => old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count(),
         _ => 0,
     };
     let is_long = shown.iter().flatten().any(|text| text.chars().nth(SHOWN).is_some());
-    let skipped = if is_long { alike.saturating_sub(LEAD) } else { 0 };
-    [(old, &shown[0]), (new, &shown[1])].map(|(cell, shown)| excerpt(column, cell, shown.as_deref(), skipped))
+    if is_long { alike.saturating_sub(LEAD) } else { 0 }
 }
 
 pub fn value(column: &Column, cell: Cell<'_>) -> String {

@@ -17,6 +17,7 @@ mod insight_reasons;
 mod insight_report;
 mod properties;
 mod query;
+mod reconcile;
 mod recording;
 mod resync;
 mod sign_in;

@@ -4,6 +4,7 @@ pub mod commands;
 pub mod explorer;
 pub mod night;
 pub mod picker;
+pub mod reconcile;
 pub mod scale;
 pub mod speed;
 pub mod timeline;

@@ -1,6 +1,7 @@
 //! The command line, as typed.
 
 mod query;
+mod reconcile;
 mod shared;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::query::{Count, Judge, RowHistory, Show};
+pub use self::reconcile::Reconcile;
 pub use self::shared::*;
 use crate::auth::{Cloud, Method};
 use crate::model::{Mode, text};
@@ -140,6 +142,8 @@ pub enum Command {
     },
     /// Write changes or a snapshot to a .csv, .xlsx or .jsonl file, or a report to .html (offline)
     Export(Export),
+    /// Compare a table with another system's copy, and explain each mismatch (offline)
+    Reconcile(Reconcile),
     /// Print a shell's completion script
     Completions {
         #[arg(ignore_case = true)]

@@ -6,8 +6,8 @@ use super::call::Call;
 use super::reply::{Answer, Refusal, Reply};
 use crate::demo::{Controls, Experiment};
 
-const ROUTES: &str =
-    "Use GET /demo/experiments, POST /demo/experiments/{slug}, GET /demo/messages or GET /demo/token/{table}.";
+const ROUTES: &str = "Use GET /demo/experiments, POST /demo/experiments/{slug}, POST /demo/staging-export, \
+    GET /demo/messages or GET /demo/token/{table}.";
 
 pub fn answer(controls: &Controls, call: &Call, path: &str) -> Answer {
     match (call.request.method.as_str(), path.split_once('/').unwrap_or((path, ""))) {
@@ -22,6 +22,7 @@ pub fn answer(controls: &Controls, call: &Call, path: &str) -> Answer {
             let did = controls.run(experiment, table);
             Ok(Reply::json(json!({"slug": slug, "did": did, "expect": experiment.expect()}).to_string() + "\n"))
         }
+        ("POST", ("staging-export", "")) => Ok(Reply::text(controls.staging_export())),
         ("GET", ("messages", "")) => Ok(Reply::text(controls.messages())),
         ("GET", ("token", table)) => Ok(Reply::text(controls.token_for(known(controls, table)?))),
         _ => Err(Refusal::new(404, 0, ROUTES)),
