@@ -3,6 +3,7 @@
 mod atomic_file;
 pub mod auth;
 mod background;
+pub mod causes;
 pub mod cli;
 pub mod dataverse;
 pub mod demo;

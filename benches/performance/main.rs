@@ -19,7 +19,7 @@ use clap::Parser;
 
 use columns::Shape;
 use parts::night::Size;
-use parts::{commands, explorer, picker, reconcile, scale, speed, timeline};
+use parts::{commands, explorer, findings, picker, reconcile, scale, speed, timeline};
 
 #[derive(Parser)]
 struct Arguments {
@@ -51,6 +51,8 @@ fn main() {
         ("growth", &|| scale::growth(small, large)),
         ("tables", &|| [small, large].into_iter().for_each(scale::side_by_side)),
         ("rereads", &|| [small, large].into_iter().for_each(scale::rereads)),
+        ("findings-one-table", &|| findings::measure(1, rows(1000))),
+        ("findings-ten-tables", &|| findings::measure(10, rows(1000))),
         ("commands", &|| [small, large].into_iter().for_each(commands::measure)),
         ("explorer", &|| [small, large].into_iter().for_each(explorer::measure)),
         ("timeline-large", &|| night(Shape::Mixed, 50, 4, large)),

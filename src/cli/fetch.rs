@@ -47,10 +47,7 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn open(asked: &'a Fetching) -> Outcome<Self> {
         let session = Session::open(&asked.trackers.session.path)?;
-        if session.is_demo() {
-            let cause = "This session was made in the demo, whose environment has ended.";
-            return Err(Problem::new(cause, "You can show and export it. `dvdelta demo` starts a new one.").into());
-        }
+        refuse_an_ended_demo(&session)?;
         let trackers = session.select_trackers(asked.trackers.table.as_deref())?;
         if let Some(table) = asked.trackers.table.as_ref().filter(|_| trackers.is_empty()) {
             let cause = format!("{table} is quiet, so it has no tracker to fetch alone.");
@@ -277,4 +274,12 @@ impl Fetcher<'_> {
         self.workspace.close().await;
         self.exit_code.map_or(printing, |code| Err(Failure::Reported(code)))
     }
+}
+
+pub fn refuse_an_ended_demo(session: &Session) -> Outcome {
+    if session.is_demo() {
+        let cause = "This session was made in the demo, whose environment has ended.";
+        return Err(Problem::new(cause, "You can show and export it. `dvdelta demo` starts a new one.").into());
+    }
+    Ok(())
 }

@@ -5,6 +5,7 @@ mod baseline;
 mod console;
 mod fetch;
 mod fetch_output;
+mod insights;
 mod judge;
 mod listing;
 mod log;
@@ -134,7 +135,8 @@ async fn run(arguments: Arguments) -> Outcome {
         Command::Count(count) => listing::count(&count),
         Command::History(history) => listing::history(&history),
         Command::Judge(judge) => judge::judge(&judge),
-        Command::Insights { trackers, fetch, format } => offline::insights(&trackers, fetch, format),
+        Command::Insights { trackers, fetch, filter, format } => insights::insights(&trackers, fetch, &filter, format),
+        Command::Causes { trackers, env, format } => insights::causes(console, &trackers, &env, format).await,
         Command::Events { paths, session } => offline::events(&paths, &session.path),
         Command::Export(export) => offline::export(console, export).await,
         Command::Reconcile(asked) => reconcile::reconcile(console, asked).await,

@@ -1,29 +1,17 @@
-//! `insights`, `events` and `export`, which need only the session file.
+//! `events` and `export`, which need only the session file.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::Outcome;
-use super::arguments::{Export, FetchChoice, InsightsFormat, Trackers};
+use super::arguments::Export;
 use super::console::{self, Console, with_status_line};
 use super::selected::Selected;
 use crate::background::blocking;
 use crate::export::{self, ExportProgress, Options, Source};
-use crate::insight::{self, Insights};
+use crate::insight;
 use crate::model::text;
 use crate::session::{Session, SessionError};
-
-pub fn insights(trackers: &Trackers, fetch: Option<u32>, format: InsightsFormat) -> Outcome {
-    let selected = Selected::open(trackers, &fetch.map_or(FetchChoice::All, FetchChoice::One).scope())?;
-    let histories = selected.histories().filter(|it| Session::select_fetch(it, fetch).is_ok()).cloned().collect_vec();
-    let insights = Insights::gather(&selected.session, &histories, fetch, &Default::default())?;
-    console::print(&match format {
-        InsightsFormat::Json => export::insights_json(&insights),
-        InsightsFormat::Text => export::insights_text(&insights),
-    })
-}
 
 pub fn events(paths: &[PathBuf], session: &Path) -> Outcome {
     let imported = insight::import_events(&Session::open(session)?, paths, &Default::default())?;

@@ -133,16 +133,9 @@ impl Client {
     /// The row's newest audit entries.
     pub async fn audit(&self, layout: &Layout, id: Uuid) -> Result<Audit> {
         let table = &layout.table;
-        let target = serde_json::json!({ "@odata.id": format!("{}({id})", table.entity_set) }).to_string();
-        let paging = serde_json::json!({ "PageNumber": 1, "Count": NEWEST_ENTRIES }).to_string();
-        let path = format!(
-            "RetrieveRecordChangeHistory(Target=@t,PagingInfo=@p)?@t={}&@p={}",
-            escaped(&target),
-            escaped(&paging)
-        );
         let empty = |why| Ok(Audit { entries: Vec::new(), why_empty: Some(why), more: false });
-        let collection = match self.json::<Answer>(&path, Some("odata.include-annotations=\"*\"")).await {
-            Ok(answer) => answer.audit_detail_collection,
+        let collection = match self.change_history(layout, id).await {
+            Ok(collection) => collection,
             Err(DataverseError::Refused(refusal)) if matches!(refusal.reason(), Reason::Privilege(_)) => {
                 return empty(format!(
                     "You may not read this row's audit history. It takes two privileges, so ask an administrator for \
@@ -161,6 +154,22 @@ impl Client {
             return empty(self.why_no_audit(table).await);
         }
         Ok(Audit { entries, why_empty: None, more: collection.more_records.unwrap_or(false) })
+    }
+
+    /// The same entries, with a refusal as an error.
+    pub(super) async fn audit_entries(&self, layout: &Layout, id: Uuid) -> Result<Vec<AuditEntry>> {
+        Ok(self.change_history(layout, id).await?.audit_details.into_iter().flatten().map(AuditEntry::from).collect())
+    }
+
+    async fn change_history(&self, layout: &Layout, id: Uuid) -> Result<Collection> {
+        let target = serde_json::json!({ "@odata.id": format!("{}({id})", layout.table.entity_set) }).to_string();
+        let paging = serde_json::json!({ "PageNumber": 1, "Count": NEWEST_ENTRIES }).to_string();
+        let path = format!(
+            "RetrieveRecordChangeHistory(Target=@t,PagingInfo=@p)?@t={}&@p={}",
+            escaped(&target),
+            escaped(&paging)
+        );
+        Ok(self.json::<Answer>(&path, Some("odata.include-annotations=\"*\"")).await?.audit_detail_collection)
     }
 
     async fn why_no_audit(&self, table: &Table) -> String {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod cache;
+mod causes;
 mod client;
 mod connect;
 mod error;

@@ -59,6 +59,10 @@ pub struct Environment {
     pub tables: BTreeMap<String, Table>,
     pub system_columns: Vec<Column>,
     pub journal: VecDeque<Event>,
+    /// System jobs that have run, as the Web API lists them.
+    pub jobs: Vec<serde_json::Value>,
+    /// How many more times two systems will overwrite each other.
+    pub loop_rounds: u32,
     pub user: Uuid,
     pub version: u64,
     pub clock_offset: SignedDuration,
@@ -77,6 +81,8 @@ impl Environment {
             tables: BTreeMap::new(),
             system_columns,
             journal: VecDeque::new(),
+            jobs: Vec::new(),
+            loop_rounds: 0,
             user: user(1),
             version: 5_120_000,
             clock_offset: SignedDuration::ZERO,

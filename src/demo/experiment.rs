@@ -104,7 +104,7 @@ experiments! {
 
     KeepsReturning, "keeps-returning", ["account"], Any, "A row that keeps returning",
     "Has an integration save the same row before each of the next five fetches.",
-    "The same unchanged row in five fetches, which insights then lists.";
+    "The same unchanged row in five fetches, which the findings then name.";
 
     BackdatedImport, "backdated-import", ["account"], WithModifiedOn, "Import with an older date",
     "Edits a row and sets its modifiedon a year back.",
@@ -133,6 +133,10 @@ experiments! {
     AuditedEdit, "audited-edit", ["account"], Own, "An audited edit by another user",
     "Has a colleague edit an account, a table with auditing on.",
     "One updated row, whose audit entries say who changed which columns.";
+
+    NoisyNight, "noisy-night", ["account", "contact"], Own, "A noisy night",
+    "Has two integrations write most accounts and contacts overnight, among a few edits by people.",
+    "Findings that name both, and with causes the flows and steps that they start; four fetches show a loop.";
 }
 
 impl Experiment {

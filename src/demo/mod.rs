@@ -11,6 +11,7 @@ mod faults;
 mod generated;
 mod json;
 mod messages;
+mod night;
 mod qualify_lead;
 mod quirks;
 mod schema;

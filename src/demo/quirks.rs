@@ -60,6 +60,10 @@ pub struct Quirks {
     pub organization_forbidden: bool,
     pub audit_forbidden: bool,
     pub audit_record_absent: bool,
+    /// The audit table has no `changedata`, as Microsoft says of the Web API.
+    pub audit_changedata_rejected: bool,
+    /// The lists of steps, flows, jobs and audit entries that need one of these are refused.
+    pub lacking_privileges: Vec<&'static str>,
     pub count_with_bom: bool,
     /// In place of 32,768.
     pub max_url_length: Option<usize>,

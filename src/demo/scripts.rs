@@ -8,7 +8,7 @@ use super::json::text_cell;
 use super::schema::Source;
 use super::table::{Key, Table};
 use super::traffic::Traffic;
-use super::{CUSTOMERS, Experiment, edits, qualify_lead};
+use super::{CUSTOMERS, Experiment, edits, night, qualify_lead};
 
 const GOLD: &str = "usmf|Gold";
 const COLLEAGUE: u64 = 3;
@@ -28,6 +28,7 @@ pub fn run(
     let mut script = Script { environment, name, stamp };
     match experiment {
         Experiment::BusyMorning => script.busy_morning(),
+        Experiment::NoisyNight => night::run(script.environment),
         Experiment::Edit => format!("Changed {}.", script.edit_oldest()),
         Experiment::Create => format!("Created {}.", script.create().1),
         Experiment::Delete => {

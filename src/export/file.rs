@@ -102,7 +102,7 @@ fn write_sources(
         }
         Format::Jsonl => write_listing(session, sources, OutputFormat::Jsonl, out, progress),
         Format::Xlsx => xlsx::write(session, sources, remarks, out, folder, progress),
-        Format::Html => report::write(session, sources, out, options.without_data, progress),
+        Format::Html => report::write(session, sources, remarks, out, options.without_data, progress),
     })
 }
 

@@ -22,7 +22,7 @@ mod xlsx;
 
 pub use error::ExportError;
 pub use file::{Exported, Format, Options, evidence_to_file, to_file};
-pub use insights::{insights_json, insights_text};
+pub use insights::{causes_json, causes_text, insights_json, insights_text};
 pub use json::row_json;
 pub use mismatches::{mismatches_to_file, print_mismatches, summary_text};
 pub use printer::{OutputFormat, Printer};

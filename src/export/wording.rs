@@ -53,7 +53,11 @@ pub fn scope(Source { history, part }: &Source) -> String {
         Part::Changes { fetches, .. } => match fetches.iter().filter(|number| **number > 0).collect_vec()[..] {
             [] => "no fetch after the baseline".to_owned(),
             [only] => format!("fetch {only}"),
-            ref several => text::count(several.len() as u64, "fetch"),
+            ref several => {
+                let times =
+                    several.iter().filter_map(|number| history.fetch(**number)).map(|fetch| u64::from(fetch.times()));
+                text::count(times.sum(), "fetch")
+            }
         },
     };
     let kinds = Kind::ALL.into_iter().filter(|kind| part.kinds().contains(*kind)).map(Kind::word).collect_vec();

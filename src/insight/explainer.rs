@@ -1,21 +1,17 @@
 //! Gathering the evidence on why an unchanged row came back.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashMap;
+use super::cascade::CascadeIndex;
 
 use super::messages::Span;
-use super::stamps::Stamps;
 use super::{Cascade, Reason, ReturnedGroups, find_cascades};
+use crate::model::Stamps;
 use crate::model::{Change, Event, Fetch, History, Kind, Row};
 use crate::session::{Result, Session};
 
 /// Gives the reasons for one fetch. Make a new one after re-judging or importing messages.
 #[derive(Clone, Debug, Default)]
 pub struct Explainer {
-    cascades: Vec<Cascade>,
-    /// Indexes into `cascades` by column and JSON token, since a fetch can hold thousands.
-    marked: BTreeMap<usize, HashMap<String, Vec<usize>>>,
+    cascades: CascadeIndex,
     /// The table has none, which saves a query for each row.
     skips_messages: bool,
 }
@@ -32,15 +28,9 @@ impl Explainer {
 
     /// For the fetch that has these groups.
     pub fn knowing(session: &Session, history: &History, groups: ReturnedGroups) -> Result<Self> {
-        let cascades = groups.cascades;
-        let mut marked: BTreeMap<usize, HashMap<String, Vec<usize>>> = BTreeMap::new();
-        for (index, cascade) in cascades.iter().enumerate() {
-            if let Some((column, value)) = cascade.mark() {
-                marked.entry(column).or_default().entry(value.json().to_owned()).or_default().push(index);
-            }
-        }
+        let cascades = CascadeIndex::new(groups.cascades);
         let table = &history.tracker.layout.table.logical_name;
-        Ok(Self { cascades, marked, skips_messages: !session.has_events(table)? })
+        Ok(Self { cascades, skips_messages: !session.has_events(table)? })
     }
 
     /// Knows of no cascade.
@@ -58,16 +48,18 @@ impl Explainer {
         let Some(row) = change.after().filter(|_| change.kind == Kind::Unchanged) else { return Ok(None) };
         let messages = self.messages_behind(session, history, change, row)?;
         let cascade = self.cascade_of(change, row);
-        Ok(Some(Reason { layout: &history.tracker.layout, change, row, messages, cascade }))
+        Ok(Some(Reason {
+            layout: &history.tracker.layout,
+            new_columns: &history.tracker.new_columns,
+            change,
+            row,
+            messages,
+            cascade,
+        }))
     }
 
     fn cascade_of(&self, change: &Change, row: Row<'_>) -> Option<&Cascade> {
-        let first = self.cascades.first().filter(|first| first.fetch == change.fetch)?;
-        if first.mark().is_none() {
-            return Some(first);
-        }
-        let marked = self.marked.iter().filter_map(|(column, by_value)| by_value.get(row.cell(*column).value.json()));
-        marked.flatten().filter(|index| self.cascades[**index].holds(row)).min().map(|index| &self.cascades[*index])
+        Some(&self.cascades.cascades[self.cascades.holding(row)?]).filter(|cascade| cascade.fetch == change.fetch)
     }
 
     /// The imported messages that wrote the row since the fetch before, oldest first.

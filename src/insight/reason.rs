@@ -2,17 +2,19 @@
 
 use itertools::Itertools;
 
-use super::stamps::Stamps;
 use super::{Cascade, Mask};
-use crate::model::{Change, Detail, Event, Layout, Row, text};
+use crate::model::Stamps;
+use crate::model::text::few;
+use crate::model::{Change, Column, Detail, Event, Layout, Row, text};
 
-const NAMES_IN_SHORT: usize = 3;
 const FETCH_ALL: &str = "To see whether another column sends it, fetch every column as ignored.";
 
 /// Each form of words is made only when it is asked for, since an export needs one of them for a million rows.
 #[derive(Clone, Debug)]
 pub struct Reason<'a> {
     pub(super) layout: &'a Layout,
+    /// Columns that the table gained after a start with every column.
+    pub(super) new_columns: &'a [Column],
     pub(super) change: &'a Change,
     pub(super) row: Row<'a>,
     /// The imported messages that wrote the row, oldest first.
@@ -43,6 +45,9 @@ impl Reason<'_> {
             Cause::IgnoredColumns => format!("ignored: {}", few(&self.ignored().collect_vec())),
             Cause::Message(last) => self.messages_in_short(last, mask),
             Cause::Cascade(cascade) => cascade.short(mask),
+            Cause::Written | Cause::NewVersion if !self.new_columns.is_empty() => {
+                format!("written{}; perhaps the new column {}", self.by_writer(mask), self.new_column_names())
+            }
             Cause::Written => format!("written{}; no other difference", self.by_writer(mask)),
             Cause::NewVersion => "newer version, no visible difference".to_owned(),
             Cause::SameVersion => "same version sent again".to_owned(),
@@ -76,7 +81,18 @@ impl Reason<'_> {
                 "No fetched column differs, and the row has no etag to say whether it was written.".to_owned()
             }
         };
-        if self.suggests_all_columns() { format!("{sentence} {FETCH_ALL}") } else { sentence }
+        match self.suggests_all_columns() {
+            true if self.new_columns.is_empty() => format!("{sentence} {FETCH_ALL}"),
+            true => format!(
+                "{sentence} The table has gained {}, which is not fetched. {FETCH_ALL}",
+                self.new_column_names()
+            ),
+            false => sentence,
+        }
+    }
+
+    fn new_column_names(&self) -> String {
+        few(&self.new_columns.iter().map(|column| column.display_name.as_str()).collect_vec())
     }
 
     /// Whether fetching every column as ignored is the step that would tell more.
@@ -161,10 +177,4 @@ impl Reason<'_> {
         };
         format!("{which} since the fetch before, at {:.0}: {}.", last.at, last.in_words(self.layout))
     }
-}
-
-/// "Fax, Phone, City +2".
-fn few(names: &[&str]) -> String {
-    let (named, rest) = names.split_at(names.len().min(NAMES_IN_SHORT));
-    if rest.is_empty() { named.join(", ") } else { format!("{} +{}", named.join(", "), rest.len()) }
 }

@@ -1,6 +1,7 @@
 //! Tables, columns, values, comparison and verdicts. Nothing here does I/O.
 
 mod batch;
+pub mod causes;
 mod change;
 mod column;
 mod column_set;

@@ -77,6 +77,21 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{ending}", grouped(number))
 }
 
+/// "Fax, Phone, City +2".
+pub fn few(names: &[&str]) -> String {
+    let (named, rest) = names.split_at(names.len().min(3));
+    if rest.is_empty() { named.join(", ") } else { format!("{} +{}", named.join(", "), rest.len()) }
+}
+
+/// Rounded so that 0 means none and 100 means all.
+pub fn percent(part: u64, whole: u64) -> u64 {
+    match part {
+        0 => 0,
+        _ if part >= whole => 100,
+        _ => ((part * 100 + whole / 2) / whole).clamp(1, 99),
+    }
+}
+
 /// A rough length of time, in its largest sensible unit.
 pub fn duration(length: SignedDuration) -> String {
     match length.as_secs().max(0) {

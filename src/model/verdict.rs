@@ -242,11 +242,7 @@ impl Counts {
 
     /// The share of unchanged rows, rounded so that 0 means none and 100 means all.
     pub fn percent_unchanged(&self) -> u64 {
-        match (self.unchanged, self.total()) {
-            (0, _) => 0,
-            (part, whole) if part == whole => 100,
-            (part, whole) => ((part * 100 + whole / 2) / whole).clamp(1, 99),
-        }
+        super::text::percent(self.unchanged, self.total())
     }
 
     /// "1 created, 2 unchanged", or "no changes".

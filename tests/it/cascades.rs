@@ -1,7 +1,7 @@
 //! Cascades: the demo's cases, and how often seeded ones are found and false ones named.
 
 use dvdelta::demo::{CUSTOMERS, Experiment, VENDORS};
-use dvdelta::insight::{Cascade, Insights, Mask, cascades_of_each, find_cascades};
+use dvdelta::insight::{Cascade, Extent, Insights, Mask, cascades_of_each, find_cascades};
 use dvdelta::model::{History, Mode};
 use dvdelta::session::{Session, SessionError};
 use fastrand::Rng;
@@ -368,9 +368,13 @@ fn counts_are_exact_when_candidates_come_from_a_sample() {
         let history = table.fetch(&returned.map(|(number, _)| (number, false)).collect_vec());
         let fetch = history.latest().unwrap();
         let named = find_cascades(&table.session, &history, fetch).unwrap();
-        let insights =
-            Insights::gather(&table.session, std::slice::from_ref(&history), Some(fetch.number), &Default::default())
-                .unwrap();
+        let insights = Insights::gather(
+            &table.session,
+            std::slice::from_ref(&history),
+            Extent { fetch: Some(fetch.number), ..Extent::default() },
+            &Default::default(),
+        )
+        .unwrap();
         assert_eq!((named.len(), &insights.cascades), (groups, &named), "{name}");
         let explained: u64 = named.iter().map(|cascade| cascade.total).sum();
         assert_eq!(explained, if groups == 0 { 0 } else { fetch.counts.unchanged }, "{name}");

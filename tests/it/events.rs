@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::insight_reasons::reasons;
-use crate::insight_report::checked;
 use crate::support::Rig;
+use crate::support::insights::checked;
 
 fn save(rig: &Rig, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
     let path = rig.folder.path().join(name);
@@ -174,7 +174,7 @@ async fn insights_set_events_against_returned_rows() {
     let keys = ["events", "events_outside_fetches", "events_not_returned", "rows_without_event"];
     assert_eq!(json!(keys.map(|key| &json["messages"][0][key])), json!([3, 2, 1, 1]));
     assert_eq!(json["messages"][0]["not_returned"][0]["id"], ids[7]);
-    assert!(insights.findings().contains(&"1 row of Account came back with no imported event.".to_owned()));
+    assert!(insights.findings[0].title.contains("1 row came back with no"), "{insights:?}");
 }
 
 #[tokio::test]

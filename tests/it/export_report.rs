@@ -26,8 +26,8 @@ async fn findings_come_first_and_values_stay_text() {
     rig.session().set_note(history.tracker.id, 1, "renamed <img src=x> Gold").unwrap();
 
     let html = report(&rig, &[all_changes(&rig, CUSTOMERS)], false);
-    let findings = &html[..html.find("<h2>Charts").unwrap()];
-    assert!(findings.contains("2 of 3") && findings.contains("Gold"), "{findings}");
+    let findings = &html[..html.find("<h2>Fetches").unwrap()];
+    assert!(findings.contains("2 of them (67%)") && findings.contains("Gold"), "{findings}");
     let request = rig.session().requests(history.tracker.id, 1).unwrap().remove(0).request_id.unwrap();
     for expected in ["default-src 'none'", "<del>&#34;Tomas Berg&#34;</del>", "renamed &#60;img", &request] {
         assert!(html.contains(expected), "{expected} is not in {html}");

@@ -1,6 +1,7 @@
 //! Every integration test, in one binary to keep linking cheap.
 
 mod cascades;
+mod causes;
 mod commands;
 mod demo_service;
 mod docs;
@@ -10,6 +11,8 @@ mod export_report;
 mod faults;
 mod fetching;
 mod field_cases;
+mod findings;
+mod findings_seeded;
 mod format;
 mod insight_audit;
 mod insight_net;

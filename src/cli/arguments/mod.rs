@@ -122,13 +122,24 @@ pub enum Command {
     History(RowHistory),
     /// Move columns between compared and ignored, and judge every fetch again (offline)
     Judge(Judge),
-    /// Explain what the fetches have in common (offline)
+    /// Say who causes the traffic, what it sets off, and what to do (offline)
     Insights {
         #[command(flatten)]
         trackers: Trackers,
         /// Only this fetch [default: all]
         #[arg(long, value_name = "N")]
         fetch: Option<u32>,
+        #[command(flatten)]
+        filter: Where,
+        #[arg(long, value_enum, default_value_t, ignore_case = true)]
+        format: InsightsFormat,
+    },
+    /// Ask which steps and flows listen to the tables and what ran meanwhile, and save the answers
+    Causes {
+        #[command(flatten)]
+        trackers: Trackers,
+        #[command(flatten)]
+        env: Env,
         #[arg(long, value_enum, default_value_t, ignore_case = true)]
         format: InsightsFormat,
     },

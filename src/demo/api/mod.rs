@@ -2,6 +2,7 @@
 
 mod audit;
 mod call;
+mod causes;
 mod faulty;
 mod filter;
 mod identity;
@@ -136,6 +137,9 @@ fn route(state: &mut State, call: &Call) -> Answer {
     }
     let resource = Resource::parse(call.path).ok_or_else(|| Refusal::no_segment(call.path))?;
     call.check_options()?;
+    if let Some(answer) = causes::answer(state, call, &resource) {
+        return answer;
+    }
     match (resource.name.as_str(), &resource.key, resource.rest.as_slice()) {
         ("WhoAmI", _, []) => Ok(identity::who_am_i(state, call)),
         ("RetrieveCurrentOrganization", Some(_), []) => Ok(identity::current_organization(state, call)),

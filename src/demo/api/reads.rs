@@ -131,6 +131,7 @@ fn begin(state: &mut State, call: &Call, name: &str) -> Result<Read, Refusal> {
         MadeToken::IgnoredAsBaseline => return Ok(Read::Baseline { started: state.environment.issue_token(name) }),
     }
     scripts::repeat_save(&mut state.environment, name);
+    crate::demo::night::overwrite_in_turn(&mut state.environment, name);
     let started = state.environment.issue_token(name);
     // A client may keep the older link, as a resync does, and a late commit has to fall below whichever it holds.
     state.environment.table_mut(name).last_token = Some(since);

@@ -4,27 +4,19 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::mask::{self, visible};
-use super::percent;
+
 use crate::export::Result;
 use crate::insight::Mask;
-use crate::model::{Fetch, Kind, Mode, Tracker, text};
+use crate::model::{Fetch, Mode, Tracker, text};
 use crate::session::Session;
 
-const STACKS_SHOWN: usize = 20;
 const COLUMNS_NAMED: usize = 20;
 
 pub struct Table {
     pub title: String,
     pub setup: String,
-    pub stacks: Vec<Stack>,
-    pub fetches: Vec<FetchLine>,
-}
 
-/// One fetch as a bar in the colours of its kinds.
-pub struct Stack {
-    pub label: String,
-    pub segments: Vec<(Kind, String)>,
-    pub counts: Vec<(Kind, String)>,
+    pub fetches: Vec<FetchLine>,
 }
 
 pub struct FetchLine {
@@ -57,7 +49,7 @@ pub fn table(tracker: &Tracker, fetches: &[&Fetch], mask: &Mask) -> Table {
         note: mask::or_nothing(mask, fetch.note.as_deref(), 400),
     };
     let lines = fetches.iter().map(line).collect();
-    Table { title: visible(&tracker.name), setup: setup(tracker, mask), stacks: stacks(fetches), fetches: lines }
+    Table { title: visible(&tracker.name), setup: setup(tracker, mask), fetches: lines }
 }
 
 fn setup(tracker: &Tracker, mask: &Mask) -> String {
@@ -78,22 +70,6 @@ fn setup(tracker: &Tracker, mask: &Mask) -> String {
     let user = mask::name(mask, "User", &tracker.taken_by.label());
     let table = visible(&tracker.layout.table.logical_name);
     format!("Table {table}, {mode}. Started by {user}. Compared columns: {names}.")
-}
-
-fn stacks(fetches: &[&Fetch]) -> Vec<Stack> {
-    let charted = choose(&fetches.iter().copied().filter(|fetch| fetch.number > 0).collect_vec(), STACKS_SHOWN);
-    let Some(longest) = charted.iter().map(|fetch| fetch.counts.total()).max().filter(|total| *total > 0) else {
-        return Vec::new();
-    };
-    let stack = |fetch: &Fetch| {
-        let counts = Kind::ALL.into_iter().map(|kind| (kind, fetch.counts[kind])).filter(|(_, count)| *count > 0);
-        Stack {
-            label: fetch.title(),
-            segments: counts.clone().map(|(kind, count)| (kind, percent(count, longest))).collect(),
-            counts: counts.map(|(kind, count)| (kind, text::grouped(count))).collect(),
-        }
-    };
-    charted.into_iter().map(stack).collect()
 }
 
 /// The last `limit` requests of these fetches, and how many there are.

@@ -1,32 +1,49 @@
-//! The report's findings, charts and reasons.
-//!
-//! The sentences of the insights quote values and names. Without the data they are not scrubbed but left behind, and
-//! others are made from the counts, so that a new kind of insight cannot leak.
+//! The report's findings. Their words come from the insights, through the mask.
 
 use itertools::Itertools;
+use jiff::tz::TimeZone;
 
+use super::mask::visible;
 use super::percent;
-use crate::insight::Mask;
-
+use super::rows::{Item, item_of};
 use crate::export::{ExportProgress, Part, Result, Source};
-use crate::insight::{Cascade, Insights, Section, Topic};
-use crate::model::text::{clip, count, grouped};
-use crate::model::{Counts, History};
-use crate::session::Session;
+use crate::insight::{Extent, Finding, Insights, Mask, Summary};
+use crate::model::text::{clip, grouped};
+use crate::model::{Counts, History, TrackerId, Version};
+use crate::session::{Session, VersionSet, VersionsByTracker};
 
 const SENTENCE_WIDTH: usize = 600;
-const LABEL_WIDTH: usize = 200;
-const CASCADES_SHOWN: usize = 10;
+const SAMPLES_SHOWN: usize = 3;
 
 pub struct Findings {
-    pub sentences: Vec<String>,
-    pub charts: Vec<Chart>,
+    pub headline: String,
+    /// Set where the findings are not about just the rows that the report lists.
+    pub caveat: Option<&'static str>,
     pub counts: Counts,
+    pub cards: Vec<Card>,
+    pub timeline: Option<Timeline>,
+    pub rest_title: &'static str,
+    pub rest: Vec<Bar>,
+    pub suggestions: Vec<Suggestion>,
+    pub sections: Vec<Section>,
+    /// Changes that no finding covers, which the list of rows must not lose among the others.
+    pub uncovered: Vec<(TrackerId, Version)>,
 }
 
-pub struct Chart {
+pub struct Card {
     pub title: String,
-    pub bars: Vec<Bar>,
+    pub remainder: Option<String>,
+    pub evidence: Vec<String>,
+    pub action: String,
+    pub filter: Option<String>,
+    pub samples: Vec<Item>,
+}
+
+pub struct Timeline {
+    pub caption: String,
+    pub ticks: [String; 3],
+    /// Each label with its bars' heights in CSS.
+    pub series: Vec<(String, Vec<Option<String>>)>,
 }
 
 pub struct Bar {
@@ -35,85 +52,108 @@ pub struct Bar {
     pub figure: String,
 }
 
-impl Bar {
-    fn new(label: &str, part: u64, whole: u64) -> Self {
-        let figure = format!("{} of {}", grouped(part), grouped(whole));
-        Self { label: clip(label, LABEL_WIDTH), width: percent(part, whole), figure }
-    }
+pub struct Suggestion {
+    pub explanation: String,
+    pub lists: Vec<(&'static str, String)>,
 }
 
-pub fn gather(session: &Session, sources: &[Source], mask: &Mask, progress: &ExportProgress) -> Result<Findings> {
+pub struct Section {
+    pub title: &'static str,
+    pub lines: Vec<String>,
+}
+
+fn sentence(text: &str) -> String {
+    clip(text, SENTENCE_WIDTH)
+}
+
+pub fn gather(
+    session: &Session,
+    sources: &[Source],
+    mask: &Mask,
+    zone: &TimeZone,
+    progress: &ExportProgress,
+) -> Result<Findings> {
     let histories = sources.iter().map(|source| source.history.clone()).unique_by(|it| it.tracker.id).collect_vec();
-    let only_fetch = |source: &Source| match &source.part {
-        Part::Changes { fetches, .. } => fetches.iter().copied().exactly_one().ok(),
-        _ => None,
-    };
-    let fetch = sources.iter().map(only_fetch).all_equal_value().ok().flatten();
-    let insights = Insights::gather(session, &histories, fetch, &progress.cancel)?;
+    let lists_changes = sources.iter().all(|source| matches!(source.part, Part::Changes { .. }));
+    let only = if lists_changes { narrowed(session, sources)? } else { None };
+    let extent = Extent { only: only.as_ref(), ..Extent::default() };
+    let insights = Insights::gather(session, &histories, extent, &progress.cancel)?;
+    let Summary { headline, findings, suggestions, timeline, rest, sections, uncovered } = insights.summary(mask, zone);
 
-    let mut sections = insights.sections();
-    // The tiles and the bars of the fetches show these already.
-    sections.retain(|section| !matches!(section.topic, Topic::Kinds | Topic::Fetches));
-    let mut findings = match mask.hides() {
-        true => without_data(&insights, sections, &histories, mask),
-        false => Findings {
-            sentences: insights.findings(),
-            charts: sections.into_iter().map(chart).collect(),
-            counts: insights.counts,
-        },
-    };
-    let is_whole = |Source { history, part }: &Source| match part {
-        Part::Changes { fetches, .. } if !part.is_filtered() => {
-            fetch.is_some() || fetches.iter().filter(|number| **number > 0).count() + 1 >= history.fetches.len()
-        }
-        _ => false,
-    };
-    if !sources.iter().all(is_whole) {
-        let extent = fetch.map_or_else(|| "all fetches".to_owned(), |number| format!("fetch {number}"));
-        findings.sentences.push(format!("These findings count every change in {extent}, not only the rows listed."));
-    }
-    findings.sentences.iter_mut().for_each(|sentence| *sentence = clip(sentence, SENTENCE_WIDTH));
-    Ok(findings)
+    let rest_title = Summary::title_of_the_rest(&findings);
+    // A finding's filter would also list rows that the report's own filter hides.
+    let findings = findings.into_iter().map(|it| Finding { filter: it.filter.filter(|_| only.is_none()), ..it });
+    let longest = rest.first().map_or(0, |bar| bar.changes);
+    Ok(Findings {
+        headline: sentence(&headline),
+        caveat: (!lists_changes)
+            .then_some("These findings count every change in all fetches, not only the rows listed."),
+        counts: insights.counts,
+        cards: findings.map(|finding| card(session, &histories, finding, mask)).try_collect()?,
+        timeline: timeline.map(|timeline| {
+            let heights =
+                |counts: &[u64]| counts.iter().map(|it| (*it > 0).then(|| percent(*it, timeline.peak))).collect();
+            let series = timeline.series.iter().map(|series| (series.label(), heights(&series.counts))).collect();
+            Timeline { caption: timeline.caption, ticks: timeline.ticks, series }
+        }),
+        rest_title,
+        rest: rest
+            .iter()
+            .map(|bar| Bar {
+                label: sentence(&bar.label),
+                width: percent(bar.changes, longest),
+                figure: grouped(bar.changes),
+            })
+            .collect(),
+        suggestions: suggestions
+            .iter()
+            .map(|it| Suggestion {
+                explanation: sentence(&it.explanation),
+                lists: it.lists().into_iter().map(|(name, list)| (name, visible(list))).collect(),
+            })
+            .collect(),
+        sections: sections
+            .iter()
+            .map(|it| Section { title: it.title, lines: it.lines.iter().map(|line| sentence(line)).collect() })
+            .collect(),
+        uncovered,
+    })
 }
 
-fn chart(Section { title, lines, .. }: Section) -> Chart {
-    Chart { title, bars: lines.iter().map(|line| Bar::new(&line.label, line.count, line.of)).collect() }
+/// The changes that the sources list, unless that is all of them.
+fn narrowed(session: &Session, sources: &[Source]) -> Result<Option<VersionsByTracker>> {
+    let mut only = VersionsByTracker::default();
+    let mut left_out = 0;
+    for source in sources {
+        let tracker = &source.history.tracker;
+        let listed: &mut VersionSet = only.entry(tracker.id).or_default();
+        for fetch in source.fetches()?.into_iter().filter(|fetch| fetch.counts.total() > 0) {
+            session.for_each_verdict(tracker, &fetch.versions, |verdict| {
+                if source.wants(&verdict) {
+                    listed.put(verdict.version);
+                }
+            })?;
+        }
+        let all: u64 = source.history.fetches.iter().map(|fetch| fetch.counts.total()).sum();
+        left_out += all.saturating_sub(listed.iter().count() as u64);
+    }
+    Ok((left_out > 0).then_some(only))
 }
 
-fn without_data(insights: &Insights, sections: Vec<Section>, histories: &[History], mask: &Mask) -> Findings {
-    let (counts, mut sentences) = (insights.counts, insights.headlines());
-    let mut bars = Vec::new();
-    for cascade in &insights.cascades {
-        let Cascade { table, fetch, returned, total, others_returned, others_total, .. } = cascade;
-        let short = cascade.short(mask);
-        if bars.len() < CASCADES_SHOWN {
-            let label = format!("Fetch {fetch} of {table}, {short}");
-            let [part, whole, others_part, others] =
-                [returned, total, others_returned, others_total].map(|n| grouped(*n));
-            let others = cascade.column.as_ref().map(|_| format!(", and {others_part} of {others} others"));
-            sentences.push(format!("{label} ({part} of {whole} such rows came back{}).", others.unwrap_or_default()));
-            bars.push(Bar::new(&label, *returned, *total));
+fn card(session: &Session, histories: &[History], finding: Finding, mask: &Mask) -> Result<Card> {
+    let mut samples = Vec::new();
+    for (tracker, version) in finding.samples.iter().take(SAMPLES_SHOWN) {
+        // A cascade's source may be in a table that the report does not cover.
+        if let Some(history) = histories.iter().find(|history| history.tracker.id == *tracker) {
+            samples.push(item_of(mask, &history.tracker, &session.change(history, *version)?, None));
         }
     }
-    if let more @ 1.. = insights.cascades.len() - bars.len() {
-        sentences.push(format!("{} came back together too.", count(more as u64, "more group")));
-    }
-
-    let mut charts = Vec::from_iter((!bars.is_empty()).then(|| Chart { title: "Cascades".to_owned(), bars }));
-    for mut section in sections {
-        let noun = match section.topic {
-            // These name only tables, columns and fetches.
-            Topic::Missed | Topic::Columns | Topic::Polling => None,
-            Topic::ReturningRows => Some("Name"),
-            Topic::Users => Some("User"),
-            Topic::Kinds | Topic::Fetches | Topic::Cascades | Topic::Messages => continue,
-        };
-        for (line, noun) in section.lines.iter_mut().filter_map(|line| Some((line, noun?))) {
-            let mut tables = histories.iter().map(|history| format!("{}: ", history.tracker.label()));
-            let table = tables.find(|table| line.label.starts_with(table)).unwrap_or_default();
-            line.label = format!("{table}{}", mask.text(noun, &line.label[table.len()..]));
-        }
-        charts.push(chart(section));
-    }
-    Findings { sentences, charts, counts }
+    Ok(Card {
+        title: sentence(&finding.title),
+        remainder: finding.remainder(),
+        evidence: finding.evidence.iter().map(|line| sentence(line)).collect(),
+        action: sentence(&finding.action),
+        filter: finding.filter.as_deref().map(visible),
+        samples,
+    })
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::mask::{self, visible};
 use crate::export::walk::{Entry, Heading, Sink, walk};
 use crate::export::{ExportProgress, Part, Result, Source};
-use crate::insight::Mask;
-use crate::model::{Kind, Layout, Row, Tracker, Version, text};
+use crate::insight::{Mask, Reason};
+use crate::model::{Change, Kind, Layout, Row, Tracker, TrackerId, Version, text};
 use crate::query::wording;
-use crate::session::Session;
+use crate::session::{Session, VersionSet};
 
 const FIELDS_SHOWN: usize = 8;
 const REASON_WIDTH: usize = 200;
@@ -20,11 +20,13 @@ pub struct Group {
     pub items: Vec<Item>,
 }
 
+#[derive(Default)]
 pub struct Item {
     /// `None` for a snapshot's row.
     pub kind: Option<Kind>,
     pub name: String,
     pub id: String,
+    pub by: Option<String>,
     pub remarks: Vec<String>,
     pub fields: Vec<Field>,
     /// How many fields are left out.
@@ -40,20 +42,23 @@ pub struct Field {
 
 pub struct Rows<'m> {
     mask: &'m Mask,
-
+    /// Changes that are listed before any other of their fetch and kind.
+    preferred: &'m [(TrackerId, Version)],
     pub groups: Vec<Group>,
     /// How many rows the sources have, listed or not.
     pub total: u64,
 }
 
 impl<'m> Rows<'m> {
-    pub fn new(mask: &'m Mask) -> Self {
-        Self { mask, groups: Vec::new(), total: 0 }
+    pub fn new(mask: &'m Mask, preferred: &'m [(TrackerId, Version)]) -> Self {
+        Self { mask, preferred, groups: Vec::new(), total: 0 }
     }
 
     /// Lists at most `limit` of the source's rows.
     pub fn add(&mut self, session: &Session, source: &Source, limit: usize, progress: &ExportProgress) -> Result<()> {
-        let mut candidates = Candidates { limit, total: 0, by_fetch_and_kind: BTreeMap::new() };
+        let own = self.preferred.iter().filter(|(tracker, _)| *tracker == source.history.tracker.id);
+        let preferred = own.map(|(_, version)| *version).collect();
+        let mut candidates = Candidates { limit, preferred, total: 0, by_fetch_and_kind: BTreeMap::new() };
         candidates.gather(session, source, progress)?;
         self.total += candidates.total;
         let (fetches, versions) = candidates.choose();
@@ -66,32 +71,6 @@ impl<'m> Rows<'m> {
         walk(session, &Source { history: source.history.clone(), part }, progress, self)?;
         self.groups.retain(|group| !group.items.is_empty());
         Ok(())
-    }
-
-    fn item(&mut self, layout: &Layout, id: &str, row: Option<Row<'_>>) -> Item {
-        let name = row.and_then(|row| layout.name_of(row));
-        let name = name.map_or_else(|| "(no name)".to_owned(), |name| mask::name(self.mask, "Name", &name));
-        Item {
-            kind: None,
-            name,
-            id: mask::name(self.mask, "Row", id),
-            remarks: Vec::new(),
-            fields: Vec::new(),
-            more: 0,
-        }
-    }
-
-    /// The compared columns first. The name is on show already.
-    fn list_values(&mut self, item: &mut Item, tracker: &Tracker, row: Row<'_>) {
-        let name = tracker.layout.name_column();
-        let mut cells: Vec<_> = row.cells().zip(&tracker.layout.columns).enumerate().collect();
-        cells.retain(|(at, (cell, column))| !cell.value.is_null() && !column.is_bookkeeping() && Some(*at) != name);
-        cells.sort_by_key(|(position, _)| !tracker.compared.contains(*position));
-        item.more = cells.len().saturating_sub(FIELDS_SHOWN);
-        for (_, (cell, column)) in cells.into_iter().take(FIELDS_SHOWN) {
-            let new = mask::value(self.mask, column, cell);
-            item.fields.push(Field { column: visible(&column.display_name), ignored: false, old: None, new });
-        }
     }
 
     fn push(&mut self, item: Item) {
@@ -113,41 +92,68 @@ impl Sink for Rows<'_> {
     }
 
     fn change(&mut self, entry: &Entry<'_>) -> Result<()> {
-        let Entry { tracker, change, .. } = entry;
-        let mut item = self.item(&tracker.layout, &change.id.to_string(), change.record());
-        item.kind = Some(change.kind);
-        item.remarks
-            .extend(entry.reason.as_ref().map(|reason| text::clip(&reason.short_through(self.mask), REASON_WIDTH)));
-        item.remarks.extend(wording::remarks(change));
-
-        let mut differences: Vec<_> = change.differences(tracker).collect();
-        // These differ with every write, so beside a real difference they are noise.
-        differences.retain(|it| it.compared || change.kind == Kind::Unchanged || !it.column.is_bookkeeping());
-        differences.sort_by_key(|it| (!it.compared, it.column.is_bookkeeping()));
-        item.more = differences.len().saturating_sub(FIELDS_SHOWN);
-        for difference in differences.iter().take(FIELDS_SHOWN) {
-            let ([old, new], column) =
-                (mask::old_and_new(self.mask, difference), visible(&difference.column.display_name));
-            item.fields.push(Field { column, ignored: !difference.compared, old: Some(old), new });
-        }
-        if let (Kind::Created | Kind::Deleted | Kind::Returned, Some(row)) = (change.kind, change.record()) {
-            self.list_values(&mut item, tracker, row);
-        }
-        self.push(item);
+        self.push(item_of(self.mask, entry.tracker, entry.change, entry.reason.as_ref()));
         Ok(())
     }
 
     fn row(&mut self, tracker: &Tracker, row: Row<'_>) -> Result<()> {
-        let mut item = self.item(&tracker.layout, row.id(), Some(row));
-        self.list_values(&mut item, tracker, row);
+        let mut item = bare_item(self.mask, &tracker.layout, row.id(), Some(row));
+        list_values(self.mask, &mut item, tracker, row);
         self.push(item);
         Ok(())
+    }
+}
+
+pub fn item_of(mask: &Mask, tracker: &Tracker, change: &Change, reason: Option<&Reason<'_>>) -> Item {
+    let mut item = bare_item(mask, &tracker.layout, &change.id.to_string(), change.record());
+    item.kind = Some(change.kind);
+    item.remarks.extend(reason.map(|reason| text::clip(&reason.short_through(mask), REASON_WIDTH)));
+    let by = change.by(&tracker.layout).map(|by| mask::name(mask, "User", &by));
+    item.by = by.filter(|by| !item.remarks.iter().any(|reason| reason.contains(by)));
+    item.remarks.extend(wording::remarks(change));
+
+    // These differ with every write, so they say nothing.
+    let mut differences: Vec<_> =
+        change.differences(tracker).filter(|it| it.compared || !it.column.is_bookkeeping()).collect();
+    if change.kind == Kind::Unchanged && differences.is_empty() && item.remarks.is_empty() {
+        item.remarks.push("no visible difference".to_owned());
+    }
+    differences.sort_by_key(|it| !it.compared);
+    item.more = differences.len().saturating_sub(FIELDS_SHOWN);
+    for difference in differences.iter().take(FIELDS_SHOWN) {
+        let [old, new] = mask::old_and_new(mask, difference);
+        let column = visible(&difference.column.display_name);
+        item.fields.push(Field { column, ignored: !difference.compared, old: Some(old), new });
+    }
+    if let (Kind::Created | Kind::Deleted | Kind::Returned, Some(row)) = (change.kind, change.record()) {
+        list_values(mask, &mut item, tracker, row);
+    }
+    item
+}
+
+fn bare_item(mask: &Mask, layout: &Layout, id: &str, row: Option<Row<'_>>) -> Item {
+    let name = row.and_then(|row| layout.name_of(row));
+    let name = name.map_or_else(|| "(no name)".to_owned(), |name| mask::name(mask, "Name", &name));
+    Item { name, id: mask::name(mask, "Row", id), ..Item::default() }
+}
+
+/// The compared columns first. The name is on show already.
+fn list_values(mask: &Mask, item: &mut Item, tracker: &Tracker, row: Row<'_>) {
+    let name = tracker.layout.name_column();
+    let mut cells: Vec<_> = row.cells().zip(&tracker.layout.columns).enumerate().collect();
+    cells.retain(|(at, (cell, column))| !cell.value.is_null() && !column.is_bookkeeping() && Some(*at) != name);
+    cells.sort_by_key(|(position, _)| !tracker.compared.contains(*position));
+    item.more = cells.len().saturating_sub(FIELDS_SHOWN);
+    for (_, (cell, column)) in cells.into_iter().take(FIELDS_SHOWN) {
+        let new = mask::value(mask, column, cell);
+        item.fields.push(Field { column: visible(&column.display_name), ignored: false, old: None, new });
     }
 }
 
 /// The first rows of each fetch and kind, so that one deletion is not lost among a million updates.
 struct Candidates {
     limit: usize,
+    preferred: VersionSet,
     total: u64,
     by_fetch_and_kind: BTreeMap<(u32, usize), Vec<Version>>,
 }
@@ -181,7 +187,9 @@ impl Candidates {
     fn offer(&mut self, fetch: u32, kind: usize, version: Version) {
         self.total += 1;
         let versions = self.by_fetch_and_kind.entry((fetch, kind)).or_default();
-        if versions.len() < self.limit {
+        if self.preferred.contains(version) {
+            versions.insert(0, version);
+        } else if versions.len() < self.limit {
             versions.push(version);
         }
     }

@@ -2,24 +2,29 @@
 
 mod candidates;
 mod choose;
+mod index;
 mod keys;
 mod not_returned;
 mod returned;
 mod search;
 mod significance;
 mod small_groups;
+mod source_row;
 mod tally;
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use self::candidates::{CandidateGroups, Group};
+pub use self::index::CascadeIndex;
 pub use self::search::{cascades_of_each, find_cascades};
 pub use self::small_groups::SmallGroups;
+pub use self::source_row::SourceRow;
 use self::tally::Tally;
+pub use self::tally::WriteSigns;
 use super::{Mask, Private};
 use crate::model::text::{count, grouped};
-use crate::model::{Fetch, History, Layout, Row, Value};
+use crate::model::{ColumnType, Fetch, History, Layout, Row, Value};
 
 /// The rows that came back together in one fetch, with no sign of a write.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,6 +56,11 @@ pub struct Cascade {
     others_unchanged: u64,
     /// Too few rows to rule chance out.
     pub weak: bool,
+    /// The edited row that the group refers to. Only the insights look for it.
+    pub source: Option<SourceRow>,
+    /// The table that the group's lookup points to, or a word to search for, while no tracker could show the source.
+    #[serde(skip)]
+    pub table_to_track: Option<String>,
     #[serde(skip)]
     shared: Option<SharedValue>,
     /// Each column and JSON token that a row of the group has.
@@ -133,7 +143,12 @@ impl Cascade {
 
     /// The column and value that mark the group. `None` for a whole-table touch.
     pub(super) fn mark(&self) -> Option<(usize, Value<'_>)> {
-        self.conditions.first().map(|(column, token)| (*column, Value::from_json(token)))
+        self.conditions().next()
+    }
+
+    /// That, and the company where it is needed.
+    pub(super) fn conditions(&self) -> impl Iterator<Item = (usize, Value<'_>)> {
+        self.conditions.iter().map(|(column, token)| (*column, Value::from_json(token)))
     }
 
     fn of_tally(history: &History, fetch: &Fetch, tally: Tally, table: Tally, weak: bool) -> Self {
@@ -150,6 +165,8 @@ impl Cascade {
             others_total: table.total().saturating_sub(tally.total()),
             others_unchanged: table.unchanged.saturating_sub(tally.unchanged),
             weak,
+            source: None,
+            table_to_track: None,
             shared: None,
             conditions: Vec::new(),
         }
@@ -169,6 +186,11 @@ impl Cascade {
             column: Some(column.property.clone()),
             value: Some(cell.value.json().to_owned()),
             company: company.map(Into::into),
+            table_to_track: match column.kind {
+                ColumnType::Lookup => Some(cell.table.text().map_or_else(|| column.display_name.clone(), Into::into)),
+                ColumnType::Text if !column.is_company() => Some(column.display_name.clone()),
+                _ => None,
+            },
             shared: Some(SharedValue {
                 column: column.display_name.clone(),
                 value: Private::of_cell(column, cell),

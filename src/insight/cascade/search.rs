@@ -1,7 +1,5 @@
 //! Finding the cascades of many fetches, which share their passes over the table.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 use tokio_util::sync::CancellationToken;
 
@@ -10,7 +8,8 @@ use super::choose::{TINY_TABLE, choose};
 use super::not_returned::{FETCHES_IN_A_PASS, Pass};
 use super::tally::{Tally, WriteSigns};
 use super::{Cascade, ReturnedGroups, SmallGroups};
-use crate::model::{Fetch, FetchKind, History, Version};
+use crate::insight::halves::Halves;
+use crate::model::{Fetch, FetchKind, History};
 use crate::session::{Result, Session, SessionError};
 
 /// A pass takes no further fetch once it holds this many groups, or this many sampled values. That bounds its memory.
@@ -32,7 +31,7 @@ pub fn cascades_of_each<'a>(
     mut fetches: &'a [&'a Fetch],
     cancel: &'a CancellationToken,
 ) -> impl Iterator<Item = Result<ReturnedGroups>> + 'a {
-    let mut search = Search { session, helper: None, history, cancel };
+    let mut search = Search { session, halves: Halves::new(session), history, cancel };
     std::iter::from_fn(move || (!fetches.is_empty()).then(|| search.one_pass(&mut fetches))).flatten_ok()
 }
 
@@ -47,7 +46,7 @@ struct FetchEvidence {
 
 struct Search<'a> {
     session: &'a Session,
-    helper: Option<Session>,
+    halves: Halves<'a>,
     history: &'a History,
     cancel: &'a CancellationToken,
 }
@@ -95,11 +94,17 @@ impl Search<'_> {
         }
         // When nearly every row came back, only one group that holds nearly all of them says more.
         let least_share = if touch.is_some() { 0.9 } else { 0.0 };
-        let mut candidates =
-            CandidateGroups::draw(self.session, self.helper()?, tracker, &verdicts, table.unchanged, least_share)?;
+        let mut candidates = CandidateGroups::draw(
+            self.session,
+            self.halves.helper()?,
+            tracker,
+            &verdicts,
+            table.unchanged,
+            least_share,
+        )?;
         if !candidates.groups.is_empty() {
             let count = |session: &Session, half| candidates.count_returned(session, tracker, &verdicts, half);
-            for half in self.in_halves(fetch.versions.clone(), count)? {
+            for half in self.halves.read(fetch.versions.clone(), count)? {
                 candidates.groups.iter_mut().zip(half).for_each(|(group, seen)| group.seen.add(seen));
             }
         }
@@ -110,7 +115,7 @@ impl Search<'_> {
         let lent = fetches.iter().map(|(fetch, candidates)| (*fetch, &**candidates)).collect();
         let cancel = self.cancel;
         let Some(pass) = Pass::plan(self.session, &self.history.tracker, lent)? else { return Ok(()) };
-        let halves = self.in_halves(pass.versions(), |session, half| pass.count(session, half, cancel))?;
+        let halves = self.halves.read(pass.versions(), |session, half| pass.count(session, half, cancel))?;
         for watched in halves.into_iter().flatten() {
             fetches[watched.fetch].1.groups[watched.group].seen.add(watched.seen);
         }
@@ -137,22 +142,5 @@ impl Search<'_> {
             found.cascades.extend(touch);
         }
         Ok(found)
-    }
-
-    fn in_halves<T: Send>(
-        &mut self,
-        versions: Range<Version>,
-        count: impl Fn(&Session, Range<Version>) -> Result<T> + Sync,
-    ) -> Result<[T; 2]> {
-        let middle = Version(versions.start.0.midpoint(versions.end.0));
-        self.session.side_by_side(self.helper()?, [versions.start..middle, middle..versions.end], count)
-    }
-
-    /// A second connection. Most fetches need none.
-    fn helper(&mut self) -> Result<&mut Session> {
-        Ok(match &mut self.helper {
-            Some(helper) => helper,
-            unopened => unopened.insert(Session::open(self.session.path())?),
-        })
     }
 }

@@ -111,9 +111,12 @@ impl WriteSigns {
         Self(signs)
     }
 
+    pub fn was_written(&self, verdict: &Verdict<'_>) -> bool {
+        verdict.differing.iter().zip(self.0.as_bytes()).any(|(differs, sign)| differs & sign != 0)
+    }
+
     /// Neither a write to the row nor dvdelta's own reads account for its return.
     pub fn is_unexplained(&self, verdict: &Verdict<'_>) -> bool {
-        let was_written = verdict.differing.iter().zip(self.0.as_bytes()).any(|(differs, sign)| differs & sign != 0);
-        verdict.arrival == Arrival::Again && !was_written && !verdict.already_read
+        verdict.arrival == Arrival::Again && !self.was_written(verdict) && !verdict.already_read
     }
 }

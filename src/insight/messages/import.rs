@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::EventError;
 use super::files::{Files, for_each_message};
-use crate::insight::stamps::Stamps;
+use crate::model::Stamps;
 use crate::model::text::{count, grouped};
 use crate::model::{Event, Stored, Tracker};
 use crate::session::{self, Session};

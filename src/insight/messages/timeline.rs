@@ -6,7 +6,7 @@
 use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
-use crate::insight::stamps::Stamps;
+use crate::model::Stamps;
 use crate::model::{Event, Fetch, History, Stored};
 use crate::session::{Result, RowReader, Session, SessionError};
 

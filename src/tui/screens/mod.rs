@@ -7,8 +7,9 @@ mod connect;
 mod demo;
 mod explorer;
 mod export;
+mod findings;
 mod home;
-mod insights;
+
 mod journeys;
 mod list;
 mod paths;
@@ -28,7 +29,7 @@ pub fn keys() -> Vec<(&'static str, Vec<Binding<()>>)> {
         keys_of::<columns::ColumnPicker>("Columns"),
         keys_of::<explorer::Explorer>("Explorer"),
         keys_of::<list::CountsView>("Counts"),
-        keys_of::<insights::InsightsView>("Insights"),
+        keys_of::<findings::FindingsView>("Findings"),
     ]
 }
 

@@ -40,6 +40,8 @@ pub struct Opening {
     pub recent: Vec<String>,
     pub guidance: Option<&'static str>,
     pub asks_for_token: bool,
+    /// Typed into the search to begin with.
+    pub search: String,
 }
 
 enum Picked {
@@ -290,6 +292,7 @@ pub async fn pick<T>(
             access: access.clone(),
             answer,
         };
+        screen.picker.query.paste(&screen.opening.search);
         screen.fill(tables);
         screen
     };

@@ -1,6 +1,7 @@
 //! What the integration tests share.
 
 mod binary;
+pub mod insights;
 pub mod made_up;
 mod rig;
 mod snapshot;

@@ -133,6 +133,15 @@ impl Rig {
         report
     }
 
+    /// One round over every table.
+    pub async fn fetch_all(&self) {
+        let job = self.job().await;
+        let reports =
+            job.perform(&Operation::Fetch { note: None }, self.session().select_trackers(None).unwrap()).await;
+        reports.unwrap().into_iter().for_each(|report| report.outcome.unwrap());
+        job.finish().await.unwrap();
+    }
+
     pub async fn fetch(&self, tracker: &str) -> Fetch {
         self.try_fetch(tracker).await.unwrap()
     }

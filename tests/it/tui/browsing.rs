@@ -160,7 +160,7 @@ async fn the_screen_stays_usable_during_a_fetch_and_esc_cancels_it() {
     let mut ui = Driver::on(&rig).await;
     ui.hit("F5").wait_for("(Esc cancels)").await;
     gate.reached().await;
-    ui.hit("Down").wait_for("2 of 5 rows").await.hit("i").wait_for("Changes by kind").await;
+    ui.hit("Down").wait_for("2 of 5 rows").await.hit("i").wait_for("Findings · ").await;
     ui.hit("Esc Esc").settle().await.sees("Cancelled");
     assert_eq!(rig.history(CUSTOMERS), before);
     ui.press("F5").await.sees("Fetch 2: 1 updated");

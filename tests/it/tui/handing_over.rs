@@ -48,7 +48,7 @@ async fn an_export_holds_what_the_list_shows_and_replaces_a_file_only_when_told(
     let report = rig.folder.path().join("report");
     ui.choose("x", "without the data").await.paste(report.to_str().unwrap()).await.press("Enter").await.sees("Wrote");
     let report = fs::read_to_string(report.with_extension("html")).unwrap();
-    assert!(report.contains("2 of 5") && !report.contains("Kofi"));
+    assert!(report.contains("2 of them (40%)") && !report.contains("Kofi"));
 }
 
 #[tokio::test]

@@ -1,28 +1,10 @@
-//! Insights, history, watching, resyncing, and the other ways to see change.
+//! History, watching, resyncing, and the other ways to see change.
 
-use dvdelta::demo::{CUSTOMERS, Experiment, Fault, VENDORS};
+use dvdelta::demo::{CUSTOMERS, Experiment, Fault};
 use dvdelta::model::Mode;
 
 use super::driver::Driver;
 use crate::support::{Rig, Start};
-
-#[tokio::test]
-async fn the_insights_lead_to_the_list_and_esc_leads_back() {
-    let home = tempfile::tempdir().unwrap();
-    let mut ui = Driver::demo(home.path()).await;
-    ui.write(VENDORS).await.press("Enter Enter").await.choose("e", "payment terms").await;
-    ui.choose("e", "Create a row").await.press("F5").await.sees("likely cascade: Payment terms = Net30");
-    ui.press("i").await.sees("30 of 30 rows with Payment terms = Net30");
-    ui.press("Enter")
-        .await
-        .sees("All fetches")
-        .press("Esc")
-        .await
-        .sees("Changes by kind")
-        .press("Esc")
-        .await
-        .sees("of 31 rows");
-}
 
 #[tokio::test]
 async fn one_action_across_three_tables_has_one_answer() {

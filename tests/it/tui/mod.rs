@@ -3,6 +3,7 @@
 mod browsing;
 mod connecting;
 mod driver;
+mod findings;
 mod handing_over;
 mod investigating;
 mod ordering;

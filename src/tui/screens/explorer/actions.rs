@@ -11,7 +11,7 @@ pub enum Action {
     Inspect(inspect::Action),
     Trackers(trackers::Action),
     Experiments,
-    Insights,
+    Findings,
     Export,
     ToggleCompared,
     Pause,
@@ -35,7 +35,7 @@ const LEADING: [Action; 10] = [
     Action::ToggleCompared,
     Action::List(list::Action::Keep),
     Action::List(list::Action::Hide),
-    Action::Insights,
+    Action::Findings,
     Action::Export,
 ];
 
@@ -43,7 +43,7 @@ pub fn keys() -> Vec<Binding<Action>> {
     use Action::*;
     let own = [
         bind(&[Key::char('e')], Experiments, "experiments", "Run an experiment in the demo environment"),
-        bind(&[Key::char('i')], Insights, "insights", "Show insights: what the changes have in common"),
+        bind(&[Key::char('i')], Findings, "findings", "Show the findings: who causes the traffic, and what to do"),
         bind(&[Key::char('x')], Export, "export", "Export to Excel, CSV or JSON Lines, or write a report"),
         bind(&[Key::char('c')], ToggleCompared, "ignore column", "Ignore or compare the selected column, and re-judge"),
         bind(&[Key::char('[')], Earlier, "", "Jump to the histogram's previous bar"),

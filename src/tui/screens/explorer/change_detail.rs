@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::filter::Condition;
+use crate::model::causes::{AuditedWrite, Causes};
 use crate::model::{Change, Column, Detail, History, Kind, rec_id};
 use crate::query::{DisplayRow, Field, Names, Query, Scope};
 use crate::session::{Result, Session};
@@ -10,6 +11,7 @@ use crate::tui::screens::list::{ColumnLine, RowDetail, diff};
 
 /// More than any terminal is wide.
 const SHOWN: usize = 400;
+const AUDITED_WRITES_SHOWN: usize = 2;
 
 /// `row` must have been read with all of the table's columns.
 pub fn read(
@@ -65,7 +67,11 @@ pub fn read(
         .then(|| format!("It arrived {} times in this fetch. The last copy counts.", u32::from(change.repeats) + 1));
     Ok(RowDetail {
         heading: heading.into_iter().flatten().dedup().join(" · "),
-        notes: [missed, explanation, repeats].into_iter().flatten().collect(),
+        notes: [missed, explanation, repeats]
+            .into_iter()
+            .flatten()
+            .chain(from_audit(session, history, change)?)
+            .collect(),
         is_alarming: row.missed,
         old_title: has_two_sides.then_some("Before"),
         new_title: match kind {
@@ -75,6 +81,27 @@ pub fn read(
         },
         columns: differences.chain(rest).collect(),
     })
+}
+
+/// What `causes` has saved of a deletion, or of a row with no earlier copy.
+fn from_audit(session: &Session, history: &History, change: &Change) -> Result<Vec<String>> {
+    if !change.listed || !matches!(change.kind, Kind::Deleted | Kind::Returned) {
+        return Ok(Vec::new());
+    }
+    let causes: Causes = session.document(Causes::DOCUMENT)?.unwrap_or_default();
+    let own =
+        causes.audit.iter().filter(|write| write.id == change.id && write.deleted == (change.kind == Kind::Deleted));
+    let sentence = |write: &AuditedWrite| {
+        let by = write.by.as_deref().unwrap_or("someone");
+        match write.deleted {
+            true => format!("From audit: deleted by {by}."),
+            false => format!(
+                "From audit: before {by} wrote it, {}.",
+                write.earlier_in_words(&history.tracker.layout, str::to_owned)
+            ),
+        }
+    };
+    Ok(own.take(AUDITED_WRITES_SHOWN).map(sentence).collect())
 }
 
 pub fn fetches_every_column(history: &History) -> bool {

@@ -9,6 +9,7 @@ use super::selection::Selection;
 use super::session::OpenSession;
 use crate::model::{History, TrackerId};
 use crate::query::Field;
+use crate::tui::screens::findings;
 use crate::tui::screens::list::{self, RowList};
 use crate::workspace::Event;
 
@@ -46,14 +47,9 @@ pub enum Reply {
     Workspace(Event),
     SignInEnded,
     Visit(Selection),
-    /// The text of a filter, over all fetches.
-    FromInsights(String),
+    FromFindings(findings::Next),
     Added(Vec<TrackerId>),
-    Experimented {
-        added: Vec<TrackerId>,
-        what_to_expect: String,
-        note: String,
-    },
+    Experimented { added: Vec<TrackerId>, what_to_expect: String, note: String },
 }
 
 impl From<list::Reply<Field>> for Reply {

@@ -21,6 +21,7 @@ use crate::session::Session;
 use crate::tui::kit::{
     Answer, Binding, Canvas, Chrome, Context, Field, Latest, Motion, Pace, Pane, Pointer, Screen, Ui,
 };
+use crate::tui::screens::findings::Next;
 use crate::tui::screens::list::{self, DETAIL, LIST, RowList, Rows};
 use crate::workspace::{Activity, Event, Events};
 
@@ -41,7 +42,7 @@ pub struct Explorer {
     explaining: Latest<(u64, TrackerId, u32), ()>,
     /// What `c` has just changed, and so changes back even if the row has left the list.
     just_toggled: Option<(TrackerId, usize)>,
-    before_insights: Option<(Selection, Filter)>,
+    before_findings: Option<(Selection, Filter)>,
     /// Saves it as it changes, since a closed window leaves no time for that.
     remembering: Latest<Memory, ()>,
     memory_on_opening: Memory,
@@ -68,7 +69,7 @@ impl Screen for Explorer {
             Action::Inspect(action) => inspect::disabled_reason(action, current),
             Action::Trackers(action) => trackers::disabled_reason(action, current),
             Action::Experiments if !self.session.workspace.file().demo => Some("experiments belong to the demo"),
-            Action::Insights | Action::NetDifference if is_unfetched => Some("nothing has been fetched yet"),
+            Action::Findings | Action::NetDifference if is_unfetched => Some("nothing has been fetched yet"),
             Action::Export | Action::Snapshot if current.fetch_number().is_none() => {
                 Some("the baseline is not finished")
             }
@@ -125,7 +126,7 @@ impl Screen for Explorer {
                 Some(demo) => experiments::offer(demo, current, cx),
                 None => self.answer.send(Exit::NewDemo),
             },
-            Action::Insights => views::open_insights(current, cx),
+            Action::Findings => views::open_findings(current, cx),
             Action::Export => exports::offer(current, cx),
             Action::NetDifference => views::ask_for_net_difference(current, cx),
             Action::Snapshot if self.navigation.is_visiting() => self.navigation.end_visit(),
@@ -159,12 +160,26 @@ impl Screen for Explorer {
             Reply::Workspace(event) => self.take_event(event, cx),
             Reply::SignInEnded => self.fetching.is_signing_in = false,
             Reply::Visit(selection) => self.navigation.visit(selection),
-            Reply::FromInsights(text) => {
+            Reply::FromFindings(Next::Export) => exports::offer(self.current(), cx),
+            Reply::FromFindings(Next::AddTable(search)) => trackers::add_table_named(search, self.current(), cx),
+            Reply::FromFindings(Next::Ignore(tracker, columns)) => {
+                let Some(history) = self.session.tables.get(tracker).cloned() else { return };
+                self.session.ignore(&history.tracker, &columns);
+                let names = columns
+                    .iter()
+                    .map(|it| history.tracker.layout.columns[*it].display_name.as_str())
+                    .collect::<Vec<_>>();
+                cx.toast(format!(
+                    "Now ignored: {}. Those rows count as unchanged, and c on a column compares it again.",
+                    crate::model::text::few(&names)
+                ));
+            }
+            Reply::FromFindings(Next::List(text)) => {
                 let Some(filter) = cx.ok_or_show(Filter::parse(&text).map_err(|error| error.into_problem(&text)))
                 else {
                     return;
                 };
-                self.before_insights = Some((self.navigation.selection.clone(), self.list.filter().clone()));
+                self.before_findings = Some((self.navigation.selection.clone(), self.list.filter().clone()));
                 self.navigation.select(Selection { table: None, period: Period::All });
                 self.list.set_filter(filter);
                 self.list.focus = LIST;
@@ -208,10 +223,10 @@ impl Screen for Explorer {
     fn back(&mut self, cx: &Context<Reply>) {
         self.note_what_was_read();
         if self.list.back(cx) {
-        } else if let Some((selection, filter)) = self.before_insights.take() {
+        } else if let Some((selection, filter)) = self.before_findings.take() {
             self.navigation.select(selection);
             self.list.set_filter(filter);
-            views::open_insights(self.current(), cx);
+            views::open_findings(self.current(), cx);
         } else if self.navigation.is_visiting() {
             self.navigation.end_visit();
         } else if !matches!(self.session.workspace.status().activity, None | Some(Activity::Watch)) {
@@ -226,8 +241,8 @@ impl Screen for Explorer {
     }
 
     fn back_hint(&self) -> &'static str {
-        self.list.back_hint().unwrap_or(match self.before_insights {
-            Some(_) => "insights",
+        self.list.back_hint().unwrap_or(match self.before_findings {
+            Some(_) => "findings",
             None if self.navigation.is_visiting() => "back",
             None => "",
         })
@@ -316,7 +331,7 @@ impl Explorer {
             fetching: Fetching::default(),
             explaining: Latest::default(),
             just_toggled: None,
-            before_insights: None,
+            before_findings: None,
             remembering: Latest::default(),
             memory_on_opening: memory,
             on_close: Some(on_close),

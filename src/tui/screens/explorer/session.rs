@@ -119,6 +119,12 @@ impl OpenSession {
         self.edit(tracker.id, compared.clone(), tracker.paused, Edit::Compared { tracker: tracker.id, compared });
     }
 
+    pub fn ignore(&mut self, tracker: &Tracker, columns: &[usize]) {
+        let mut compared = tracker.compared.clone();
+        columns.iter().for_each(|column| compared.set(*column, false));
+        self.edit(tracker.id, compared.clone(), tracker.paused, Edit::Compared { tracker: tracker.id, compared });
+    }
+
     pub fn toggle_paused(&mut self, tracker: &Tracker) {
         let paused = !tracker.paused;
         self.edit(tracker.id, tracker.compared.clone(), paused, Edit::Pause { trackers: vec![tracker.id], paused });

@@ -89,6 +89,13 @@ pub fn act(action: Action, current: Current<'_>, cx: &Context<Reply>) {
     }
 }
 
+/// Opens the table picker with a search already typed.
+pub fn add_table_named(search: String, current: Current<'_>, cx: &Context<Reply>) {
+    let access = current.session.access.clone();
+    let workspace = current.session.workspace.clone();
+    cx.spawn(async move |ui| add_tables(ui, &access, &workspace, Opening { search, ..Opening::default() }).await);
+}
+
 pub async fn add_tables(ui: &Ui, access: &Access, workspace: &Workspace, opening: Opening) -> Outcome<Reply> {
     let take = async |plans| baselines::take(ui, access, workspace, plans, None).await;
     Ok(Reply::Added(tables::pick(ui, access, opening, take).await?.trackers))

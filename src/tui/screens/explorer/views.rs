@@ -6,7 +6,7 @@ use super::current::{Current, Reply};
 use super::selection::{Period, Selection};
 use crate::problem::Problem;
 use crate::tui::kit::{Context, Field, Prompt};
-use crate::tui::screens::insights::{self, Subject};
+use crate::tui::screens::findings::{self, Subject};
 
 pub fn snapshot(current: Current<'_>) -> Option<Selection> {
     Some(Selection { table: Some(current.table()?.tracker.id), period: Period::Snapshot(current.fetch_number()?) })
@@ -31,11 +31,14 @@ pub fn ask_for_net_difference(current: Current<'_>, cx: &Context<Reply>) {
     cx.spawn(async move |ui| ui.prompt(prompt, check).await);
 }
 
-pub fn open_insights(current: Current<'_>, cx: &Context<Reply>) {
+pub fn open_findings(current: Current<'_>, cx: &Context<Reply>) {
     let subject = Subject {
         workspace: current.session.workspace.clone(),
+        access: current.session.access.clone(),
+        cannot_fetch: current.session.cannot_fetch(),
+        fetch: current.fetch_number(),
         tables: current.session.tables.clone(),
         filter: current.list.filter().clone(),
     };
-    cx.spawn(async |ui| insights::show(ui, subject).await.map(Reply::FromInsights));
+    cx.spawn(async |ui| findings::show(ui, subject).await.map(Reply::FromFindings));
 }

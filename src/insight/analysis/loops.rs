@@ -1,0 +1,197 @@
+//! Values that go back and forth between two writers. `docs/insights.md` gives the rule and its measured rates.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
+use itertools::Itertools;
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::groups::Explanation;
+use super::row_facts::RowFacts;
+use super::window::{Context, Window};
+use crate::insight::Private;
+use crate::model::{ColumnSet, ColumnType, Version};
+use crate::session::{Result, SessionError, VersionSet};
+
+/// This many writes of a column are read to learn whether it takes few values or many.
+const SAMPLED_WRITES: usize = 200;
+/// A yes/no or a choice has few other values to go to, so its returns prove less.
+const FEWEST_RETURNS_OF_A_CHOICE: usize = 6;
+const FEWEST_RETURNS_OVER_ROWS: usize = 3;
+const IDS_KEPT: usize = 25;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Loop {
+    /// The tracker's name.
+    pub table: String,
+    /// A Web API property name.
+    pub column: String,
+    pub rows: u64,
+    pub by: [Private; 2],
+    /// The writes that took part.
+    pub changes: u64,
+    #[serde(skip)]
+    pub position: usize,
+    /// Indexes into the table's writers.
+    #[serde(skip)]
+    pub writers: [u32; 2],
+    /// The first few rows.
+    #[serde(skip)]
+    pub ids: Vec<Uuid>,
+    /// The two values of the first row.
+    #[serde(skip)]
+    pub values: [Private; 2],
+}
+
+/// A difference in one column, made by a known writer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Write {
+    /// The place of the row's first change in the window.
+    row: u32,
+    version: Version,
+    writer: u32,
+}
+
+/// Three writes in a row to one row's column.
+type Turn = [Write; 3];
+
+pub fn find(
+    context: &Context<'_>,
+    window: &Window<'_>,
+    facts: &RowFacts,
+    explanations: &mut [Explanation],
+) -> Result<Vec<Loop>> {
+    let mut loops = Vec::new();
+    if facts.writers.len() < 2 {
+        return Ok(loops);
+    }
+    let tracker = &window.history.tracker;
+    let by_column = contested_writes(window, facts);
+    let values = read_values(context, window, &by_column)?;
+    for (&position, writes) in &by_column {
+        let column = &tracker.layout.columns[position];
+        let value = |write: &Write| values.get(&(write.version, position));
+        let sampled = sample(writes).map(value).collect_vec();
+        let takes_many_values = sampled.iter().unique().count() >= (sampled.len() / 2).max(20);
+        let is_choice = matches!(column.kind, ColumnType::YesNo | ColumnType::Choice);
+        let openings = turns(writes).counts_by(|[first, second, _]| pair(first.writer, second.writer));
+
+        let returns = turns(writes).filter(|turn| alternates(turn) && value(&turn[0]) == value(&turn[2]));
+        let by_pair = returns.into_group_map_by(|turn| pair(turn[0].writer, turn[1].writer));
+        for ([one, other], returns) in by_pair.into_iter().sorted() {
+            let rows = returns.iter().dedup_by(|a, b| a[0].row == b[0].row).collect_vec();
+            let is_enough = match is_choice {
+                true => returns.len() >= FEWEST_RETURNS_OF_A_CHOICE,
+                false => returns.len() > rows.len() || rows.len() >= FEWEST_RETURNS_OVER_ROWS,
+            };
+            // Two busy people bring one of a few values back by chance, but not nearly every time.
+            let chances: usize =
+                [[one, other], [one, one], [other, other]].iter().filter_map(|it| openings.get(it)).sum();
+            if !is_enough || !(takes_many_values || returns.len() * 4 >= chances * 3) {
+                continue;
+            }
+            let versions = returns.iter().flatten().map(|write| write.version).unique().collect_vec();
+            for place in versions.iter().filter_map(|version| window.place(*version)) {
+                explanations[place] = Explanation::Loop(loops.len() as u32);
+            }
+            let mut reader = context.session().rows(tracker.id)?;
+            let id_of = |turn: &&Turn| reader.row(turn[0].version).map(|row| row.id().parse().unwrap_or_default());
+            let ids = rows.iter().take(IDS_KEPT).map(id_of).try_collect()?;
+            let mut shown =
+                |write: Write| reader.row(write.version).map(|row| Private::of_cell(column, row.cell(position)));
+            loops.push(Loop {
+                table: tracker.name.clone(),
+                column: column.property.clone(),
+                rows: rows.len() as u64,
+                by: [one, other].map(|writer| facts.writers[writer as usize].name()),
+                changes: versions.len() as u64,
+                position,
+                writers: [one, other],
+                ids,
+                values: [shown(rows[0][0])?, shown(rows[0][1])?],
+            });
+        }
+    }
+    Ok(loops)
+}
+
+/// For each column in which two writers ever took turns on a row, its writes by row and then in order.
+fn contested_writes(window: &Window<'_>, facts: &RowFacts) -> BTreeMap<usize, Vec<Write>> {
+    let columns = &window.history.tracker.layout.columns;
+    let mut own_columns = ColumnSet::empty(columns.len());
+    for (position, column) in columns.iter().enumerate() {
+        own_columns.set(position, !column.is_bookkeeping() && column.computed.is_none());
+    }
+    let mut by_column = vec![Vec::new(); columns.len()];
+    let mut row_at = Vec::with_capacity(window.len());
+    for (place, verdict) in window.verdicts.iter().enumerate() {
+        let row =
+            verdict.previous.and_then(|previous| window.place(previous)).map_or(place as u32, |before| row_at[before]);
+        row_at.push(row);
+        let Some(writer) = facts.facts[place].writer.filter(|_| verdict.is_change()) else { continue };
+        for (index, (differs, own)) in verdict.differing.iter().zip(own_columns.as_bytes()).enumerate() {
+            let mut bits = differs & own;
+            while bits != 0 {
+                by_column[index * 8 + bits.trailing_zeros() as usize].push(Write {
+                    row,
+                    version: verdict.version,
+                    writer,
+                });
+                bits &= bits - 1;
+            }
+        }
+    }
+    let contested =
+        by_column.into_iter().enumerate().filter(|(_, writes)| !writes.iter().map(|it| it.writer).all_equal());
+    let sorted = contested.update(|(_, writes)| writes.sort_unstable());
+    sorted.filter(|(_, writes)| turns(writes).any(|turn| alternates(&turn))).collect()
+}
+
+/// A hash of each value that is needed, by version and column.
+fn read_values(
+    context: &Context<'_>,
+    window: &Window<'_>,
+    by_column: &BTreeMap<usize, Vec<Write>>,
+) -> Result<HashMap<(Version, usize), u64>> {
+    let mut needed = HashSet::default();
+    for (&position, writes) in by_column {
+        let ends = turns(writes).filter(alternates).flat_map(|[first, _, last]| [first, last]);
+        needed.extend(ends.chain(sample(writes).copied()).map(|write| (write.version, position)));
+    }
+    let mut values = HashMap::default();
+    if needed.is_empty() {
+        return Ok(values);
+    }
+    let versions: VersionSet = needed.iter().map(|(version, _)| *version).collect();
+    context.session().for_each_row(
+        window.history.tracker.id,
+        &window.versions,
+        |version| versions.contains(version),
+        |version, row| {
+            for &position in by_column.keys().filter(|position| needed.contains(&(version, **position))) {
+                values.insert((version, position), FixedState::default().hash_one(row.cell(position).value));
+            }
+            Ok::<_, SessionError>(())
+        },
+    )?;
+    Ok(values)
+}
+
+fn turns(writes: &[Write]) -> impl Iterator<Item = Turn> {
+    writes.iter().copied().tuple_windows().map(|(a, b, c)| [a, b, c]).filter(|turn| turn[0].row == turn[2].row)
+}
+
+fn alternates([first, second, third]: &Turn) -> bool {
+    first.writer == third.writer && first.writer != second.writer
+}
+
+fn sample(writes: &[Write]) -> impl Iterator<Item = &Write> {
+    writes.iter().step_by(writes.len().div_ceil(SAMPLED_WRITES).max(1))
+}
+
+fn pair(one: u32, other: u32) -> [u32; 2] {
+    [one.min(other), one.max(other)]
+}
