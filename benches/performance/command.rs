@@ -78,7 +78,11 @@ pub struct Session {
 
 impl Session {
     pub fn new(replay: &Replay) -> Self {
-        Self { folder: TempDir::new_in(SCRATCH).unwrap(), url: replay.url.clone() }
+        Self::at(&replay.url)
+    }
+
+    pub fn at(url: &str) -> Self {
+        Self { folder: TempDir::new_in(SCRATCH).unwrap(), url: url.to_owned() }
     }
 
     pub fn beside(&self, name: &str) -> PathBuf {

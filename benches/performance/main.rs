@@ -61,6 +61,8 @@ fn main() {
         ("timeline-fetches", &|| night(Shape::Mixed, 2, rows(10_000), 8 * rows(10_000))),
         ("reconcile-speed", &|| [small, large].into_iter().for_each(reconcile::against_datacompy)),
         ("reconcile-growth", &|| reconcile::growth(large)),
+        ("recording", &|| parts::recording::start_and_fetch(rows(1000))),
+        ("fill", &|| parts::recording::fill_against_script(rows(200_000))),
         ("picker", &picker::measure),
     ];
     let known = parts.map(|(name, _)| name);

@@ -61,6 +61,10 @@ pub fn script(replay: &Replay, table: &str, shape: Shape) -> Script {
         "serverUrl": replay.url, "collection": format!("{table}s"), "key": KEY, "compared": compared, "ignored": ignored,
         "pageSize": shape.page_size(),
     });
+    run_script(&task)
+}
+
+pub fn run_script(task: &serde_json::Value) -> Script {
     let mut node = Command::new("node");
     // With room to spare, so that the garbage collector does not hold it back.
     node.args(["--max-old-space-size=8192", "track.mjs", &task.to_string()]);

@@ -11,22 +11,25 @@ use super::metadata::list_tables;
 use super::sign_in::connect_as;
 use crate::dataverse::Client;
 use crate::export::OutputFormat;
-use crate::model::{Coverage, How, Table, TrackerId, names};
+use crate::model::{Coverage, How, TrackerId, names};
 use crate::problem::Problem;
-use crate::recording::{NamedTable, RecordRequest, RowAddress, WantedRow};
+use crate::query::RowReference;
+use crate::recording::{NamedTable, RecordRequest, WantedRow};
 use crate::session::{Session, library};
 use crate::workspace::{Command, Event, Events, Workspace};
 
 pub async fn record(console: &Console, asked: Record) -> Outcome {
     let path = asked.session.path.clone();
     let existing = (!Session::is_vacant(&path)).then(|| Session::open(&path)).transpose()?;
-    let of_row = || RowAddress::parse(asked.rows.first().filter(|_| asked.env.name.is_none())?)?.environment();
+    let of_row = || match RowReference::parse(asked.rows.first().filter(|_| asked.env.name.is_none())?) {
+        RowReference::Id { environment, .. } => environment,
+        RowReference::Name(_) => None,
+    };
     let environment = existing.as_ref().map(|session| session.environment().clone()).or_else(of_row);
     let last_user = existing.as_ref().map(Session::last_user).transpose()?.flatten();
     let connection = connect_as(console, &asked.env, environment.as_ref(), last_user.map(|user| user.id)).await?;
     let is_recording = existing.as_ref().map(Session::recording).transpose()?.flatten().is_some();
     let request = plan(console, &connection.client, &asked, is_recording).await?;
-    let named = request.named.iter().map(|named| named.table.clone()).collect_vec();
 
     let (workspace, mut events) = match existing {
         Some(_) => Workspace::open(path.clone()).await?,
@@ -34,12 +37,13 @@ pub async fn record(console: &Console, asked: Record) -> Outcome {
     };
     workspace.connect(connection)?;
     let outcome = async {
-        tell(console.perform(&workspace, &mut events, Command::Record(Box::new(request))).await)?;
+        tell(console.perform(&workspace, &mut events, Command::Record(Box::new(request.clone()))).await)?;
         let session = Session::open(&path)?;
         library::note_use(console.connector.home(), session.path());
         let printed = session.coverage()?.map_or(Ok(()), |coverage| print(&coverage, asked.format.listing));
         if asked.fill {
-            fill(console, &workspace, &mut events, trackers_of(&session, &named)?).await?;
+            let named = request.named_trackers(&session.trackers()?);
+            fill(console, &workspace, &mut events, (!request.named.is_empty()).then_some(named)).await?;
         }
         printed
     };
@@ -93,13 +97,6 @@ async fn plan(
         request.named.push(NamedTable { table, selection, page_size: asked.choice.page_size });
     }
     Ok(request)
-}
-
-/// `None`, which stands for all, where no table is named.
-fn trackers_of(session: &Session, tables: &[Table]) -> Outcome<Option<Vec<TrackerId>>> {
-    let trackers = session.trackers()?;
-    let named = trackers.iter().filter(|tracker| !tracker.paused && tables.iter().any(|table| tracker.is_of(table)));
-    Ok((!tables.is_empty()).then(|| named.map(|tracker| tracker.id).collect()))
 }
 
 async fn fill(console: &Console, workspace: &Workspace, events: &mut Events, only: Option<Vec<TrackerId>>) -> Outcome {

@@ -48,6 +48,10 @@ impl History {
         self.fetches.get(self.fetches.partition_point(|fetch| fetch.versions.end <= version))
     }
 
+    pub fn has_changes(&self) -> bool {
+        self.fetches.iter().any(|fetch| fetch.counts.total() > 0)
+    }
+
     pub fn can_be_filled(&self) -> bool {
         self.recorded.as_ref().is_some_and(|it| !it.is_filled()) && !self.latest().is_some_and(|fetch| fetch.whole)
     }

@@ -8,12 +8,12 @@ use crate::model::Table;
 /// `activitypointer` is here because it repeats the row of every activity.
 const PLATFORM_NAMES: &str = "activitypointer asyncoperation attribute audit callbackregistration canvasapp \
     dependency dependencynode duplicaterecord elasticfileattachment entity expanderevent flowevent flowlog flowrun \
-    flowsession invaliddependency mailbox mailboxstatistics optionset organization postregarding processsession \
-    processstage publisher recentlyused relationship report rollupjob rollupproperties savedquery sitemap \
-    syncerror systemform traceassociation tracelog traceregarding userentityinstancedata userentityuisettings \
-    usersettings webresource";
-const PLATFORM_PREFIXES: &str = "appmodule bulkdelete flowmachine import msdyn_component msdyn_solution plugin ribbon \
-    sdkmessage searchtelemetry solution subscription synapselink timezone workflow";
+    flowsession invaliddependency mailbox mailboxstatistics mserp_financeandoperationsentity optionset organization \
+    postregarding processsession processstage publisher recentlyused relationship report rollupjob rollupproperties \
+    savedquery sitemap syncerror systemform traceassociation tracelog traceregarding userentityinstancedata \
+    userentityuisettings usersettings webresource";
+const PLATFORM_PREFIXES: &str = "appmodule bulkdelete flowmachine import msdyn_component msdyn_solution plugin \
+    ribbon sdkmessage searchtelemetry solution subscription synapselink timezone workflow";
 
 /// `components` are the tables whose rows the environment calls solution components.
 pub fn is_business_table(table: &Table, components: &HashSet<String>) -> bool {

@@ -13,5 +13,5 @@ mod trackers;
 pub use fill::Fill;
 pub use quiet::{QuietRound, ask_quiet_tables};
 pub use request::{NamedTable, RecordRequest};
-pub use rows::{RowAddress, WantedRow};
+pub use rows::WantedRow;
 pub use start::start;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::WantedRow;
-use crate::model::{Selection, Table};
+use crate::model::{Selection, Table, Tracker, TrackerId};
 
 /// A table that is recorded already keeps its place.
 #[derive(Clone, Debug, Default)]
@@ -38,5 +38,11 @@ impl NamedTable {
 impl RecordRequest {
     pub fn new(environment: impl Into<Arc<[Table]>>) -> Self {
         Self { environment: environment.into(), ..Self::default() }
+    }
+
+    /// Those of `trackers` that are active and follow a named table.
+    pub fn named_trackers(&self, trackers: &[Tracker]) -> Vec<TrackerId> {
+        let is_named = |tracker: &&Tracker| self.named.iter().any(|named| tracker.is_of(&named.table));
+        trackers.iter().filter(|tracker| !tracker.paused).filter(is_named).map(|tracker| tracker.id).collect()
     }
 }

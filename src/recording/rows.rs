@@ -2,27 +2,17 @@
 
 use futures_util::future::try_join_all;
 use itertools::Itertools;
-use url::Url;
 use uuid::Uuid;
 
 use super::proof::unless_refused;
 use super::trackers::add_trackers;
 use super::{NamedTable, RecordRequest};
-use crate::auth::Environment;
 use crate::dataverse::{Client, Query, Reading};
 use crate::model::{Cell, ColumnType, History, Row, Table, names, text};
 use crate::problem::Problem;
+use crate::query::RowReference;
 use crate::session::Staging;
 use crate::tracking::{FetchJob, Result};
-
-/// A row's address in the browser, or in the Web API.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RowAddress {
-    url: String,
-    /// Its logical or Web API name.
-    table: String,
-    id: Uuid,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WantedRow {
@@ -30,38 +20,21 @@ pub struct WantedRow {
     pub id: Uuid,
 }
 
-impl RowAddress {
-    pub fn parse(pasted: &str) -> Option<Self> {
-        let url = Url::parse(&names::tidy(pasted).replace("&amp;", "&")).ok()?;
-        let parameter =
-            |name: &str| Some(url.query_pairs().find(|(key, _)| key.eq_ignore_ascii_case(name))?.1.into_owned());
-        let in_path = || {
-            let last = percent_encoding::percent_decode_str(url.path_segments()?.next_back()?).decode_utf8().ok()?;
-            let (set, id) = last.strip_suffix(')')?.split_once('(')?;
-            Some((set.to_owned(), id.to_owned()))
-        };
-        let (table, id) = parameter("etn").zip(parameter("id")).or_else(in_path)?;
-        Some(Self { url: url.origin().ascii_serialization(), table, id: id.trim().parse().ok()? })
-    }
-
-    pub fn environment(&self) -> Option<Environment> {
-        Environment::parse(&self.url).ok()
-    }
-}
-
 impl WantedRow {
     /// The row that an address stands for, or an id or a name among the `named` tables.
     pub async fn find(client: &Client, tables: &[Table], named: &[&Table], typed: &str) -> Result<Self, Problem> {
         let tidied = names::tidy(typed);
-        let address = RowAddress::parse(typed);
-        let among = match &address {
-            Some(address) if !address.environment().is_some_and(|it| it.same_as(client.environment())) => {
-                let cause =
-                    format!("That row is in {}, and this session is for {}.", address.url, client.environment());
+        let (id, table) = match RowReference::parse(typed) {
+            RowReference::Id { environment: Some(other), .. } if !other.same_as(client.environment()) => {
+                let cause = format!("That row is in {other}, and this session is for {}.", client.environment());
                 return Err(Problem::usage(cause, "Copy the address of a row in this environment."));
             }
-            Some(address) => vec![names::find(tables, &address.table)?],
-            None if named.is_empty() || tidied.contains("://") => {
+            RowReference::Id { id, table, .. } => (Some(id), table),
+            RowReference::Name(_) => (None, None),
+        };
+        let among = match table {
+            Some(table) => vec![names::find(tables, &table)?],
+            None if named.is_empty() || (id.is_none() && tidied.contains("://")) => {
                 let cause = format!("\"{}\" does not say which row of which table it is.", text::clip(tidied, 80));
                 return Err(Problem::usage(
                     cause,
@@ -70,7 +43,6 @@ impl WantedRow {
             }
             None => named.to_vec(),
         };
-        let id = address.map(|address| address.id).or_else(|| tidied.parse().ok());
         let ids = try_join_all(among.iter().map(|table| client.find_rows(table, id, tidied))).await?;
         let found = among
             .iter()

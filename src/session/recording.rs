@@ -94,8 +94,7 @@ impl Session {
     /// Stops recording every table that has shown no change. Trackers with a baseline are left as they are.
     pub fn keep_changed_tables(&self) -> Result<()> {
         self.edit(|| {
-            let has_changed = |history: &History| history.fetches.iter().any(|fetch| fetch.counts.total() > 0);
-            for history in self.histories()?.iter().filter(|it| it.recorded.is_some() && !has_changed(it)) {
+            for history in self.histories()?.iter().filter(|it| it.recorded.is_some() && !it.has_changes()) {
                 self.set_paused(history.tracker.id, true)?;
             }
             self.stop_recording(&self.quiet_tables()?.into_iter().map(|it| it.table.logical_name).collect_vec())

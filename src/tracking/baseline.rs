@@ -30,6 +30,12 @@ impl Plan {
         let table = layout.table.logical_name.clone();
         let has_modifiedon = layout.position("modifiedon").is_some();
         let every_column = selection.has_every_column();
+        // Only a recording knows a version to poll from, so a baseline that is modelled on one does without.
+        let mode = match mode {
+            Mode::Versions if layout.table.tracking_advice().is_none() => Mode::Tracking,
+            Mode::Versions => Mode::Compare,
+            other => other,
+        };
         match (mode, layout.table.tracking_advice()) {
             (Mode::Tracking, Some(advice)) => Err(TrackingError::TrackingOff { table, advice, has_modifiedon }),
             (Mode::Modifiedon, _) if !has_modifiedon => Err(TrackingError::NoModifiedOn(table)),

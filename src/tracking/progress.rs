@@ -53,7 +53,7 @@ impl Progress {
         match (&self.waiting, self.rows) {
             (Some(waiting), _) => format!("{subject}: {}", waiting.in_words()),
             (None, 0) => format!("{subject}: {phase}, {seconds} s"),
-            (None, _) if let Some(bar) = self.bar() => format!("{subject}: {bar}, {phase}"),
+            (None, _) if let Some(bar) = self.bar() => format!("{subject}: {phase} {bar}"),
             (None, rows) => format!("{subject}: {phase}, {}, {rate} a second, {seconds} s", text::count(rows, "row")),
         }
     }

@@ -10,6 +10,8 @@ use super::{Edit, Event};
 use crate::session::Session;
 
 const LOOK_EVERY: Duration = Duration::from_millis(400);
+/// A fill writes all the time, and each change makes a front read its lists again.
+const LOOK_DURING_A_FILL: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub struct PendingEdit {
@@ -21,7 +23,8 @@ pub struct PendingEdit {
 pub fn run(shared: &Shared, session: &Session, edits: &Receiver<Option<PendingEdit>>, mut seen: i64) {
     let mut published = 0;
     loop {
-        match edits.recv_timeout(LOOK_EVERY) {
+        let pause = if shared.state().is_filling() { LOOK_DURING_A_FILL } else { LOOK_EVERY };
+        match edits.recv_timeout(pause) {
             Ok(Some(PendingEdit { edit, reply })) => {
                 let event = edit.apply(session).map_or_else(|error| Event::Failed(error.into()), |()| Event::Changed);
                 shared.change(|state| {

@@ -18,11 +18,12 @@ use crate::tracking::{self, TrackingError};
 pub async fn run(shared: Arc<Shared>, only: Option<Vec<TrackerId>>, pending: PendingCommand) {
     let event = match fill(&shared, only, &pending.cancel).await {
         Ok(sentences) => Event::Notice(sentences),
-        Err(_) if pending.cancel.is_cancelled() => Event::Failed(Problem {
-            cause: "The fill was stopped.".to_owned(),
-            hint: "What it had read is kept, and it goes on from there when you start it again.".to_owned(),
-            ..Problem::cancelled()
-        }),
+        Err(_) if pending.cancel.is_cancelled() => {
+            let hint = "What it had read is kept, and it goes on from there when you start it again.";
+            let stopped = Problem::new("The fill was stopped.", hint);
+            // Whoever waits for the fill did not get it. For anyone else this is only what was asked.
+            if pending.reply.is_some() { Event::Failed(stopped) } else { Event::Notice(stopped.to_string()) }
+        }
         Err(problem) => Event::Failed(problem),
     };
     pending.cancel.cancel();

@@ -179,7 +179,7 @@ impl Workspace {
         Status {
             activity: state.running.as_ref().map(|(activity, _)| *activity),
             progress: self.shared.progress.clone(),
-            is_filling: state.fills.iter().any(|fill| !fill.is_cancelled()),
+            is_filling: state.is_filling(),
             fill: self.shared.fill_progress.clone(),
             is_cancelling: state.running.as_ref().is_some_and(|(_, cancel)| cancel.is_cancelled()),
             queued: state.queue.len(),

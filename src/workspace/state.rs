@@ -106,6 +106,10 @@ impl Shared {
 }
 
 impl State {
+    pub fn is_filling(&self) -> bool {
+        self.fills.iter().any(|fill| !fill.is_cancelled())
+    }
+
     pub fn requests_today(&self) -> u64 {
         self.requests.filter(|(date, _)| *date == today()).map_or(0, |(_, count)| count)
     }

@@ -6,6 +6,7 @@ pub mod findings;
 pub mod night;
 pub mod picker;
 pub mod reconcile;
+pub mod recording;
 pub mod scale;
 pub mod speed;
 pub mod timeline;

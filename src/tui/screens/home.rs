@@ -39,7 +39,7 @@ const STARTS: [(Action, &str, &str); 3] = [
     (
         Action::NewSession,
         "New session",
-        "Sign in to an environment, pick a table and take a baseline. dvdelta only reads.",
+        "Sign in to an environment, then pick a table or record them all. dvdelta only reads.",
     ),
     (
         Action::StartDemo,

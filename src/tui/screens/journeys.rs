@@ -7,12 +7,12 @@ use super::baselines;
 use super::connect::{self, Purpose};
 use super::demo::Demos;
 use super::explorer::{self, Exit, Opened};
+use super::starting::Wanted;
 use super::tables::{self, Opening};
 use crate::demo::CUSTOMERS;
 use crate::model::Tracker;
 use crate::problem::Problem;
 use crate::session::library::{self, SessionSummary};
-use crate::tracking::Plan;
 use crate::tui::kit::{Job, Outcome, Ui};
 use crate::workspace::Workspace;
 
@@ -28,8 +28,8 @@ pub async fn new_session(ui: &Ui, demos: &Demos, earlier: &[SessionSummary]) -> 
         let sessions = earlier.iter().filter_map(|session| session.content.as_ref().ok());
         let used = sessions.filter(|it| it.environment.same_as(&access.environment)).flat_map(|it| &it.histories);
         let recent = used.map(|history| history.tracker.layout.table.logical_name.clone()).collect();
-        tables::pick(ui, &access, Opening { recent, ..Opening::default() }, async |plans| {
-            create(ui, demos, &access, plans).await
+        tables::pick(ui, &access, Opening { recent, ..Opening::default() }, async |wanted| {
+            create(ui, demos, &access, wanted).await
         })
         .await
     };
@@ -40,7 +40,7 @@ pub async fn new_like(ui: &Ui, demos: &Demos, models: &[Tracker]) -> Outcome {
     let start = async |connection| {
         let access = Access::for_new_session(connection, demos);
         let (plans, lacking) = baselines::plan_like(ui, &access, models).await?;
-        create(ui, demos, &access, plans).await.inspect(|_| ui.toast(lacking))
+        create(ui, demos, &access, Wanted::Baselines(plans)).await.inspect(|_| ui.toast(lacking))
     };
     explore(ui, demos, connect::ask(ui, Purpose::NewSession, start).await?).await
 }
@@ -53,17 +53,14 @@ async fn create_demo(ui: &Ui, demos: &Demos) -> Outcome<Opened> {
     let access = Access::for_new_session(demos.start(ui).await?, demos);
     let guidance = Some("This environment is simulated. Press Enter to track its finance and operations customers.");
     let opening = Opening { recent: vec![CUSTOMERS.to_owned()], guidance, ..Opening::default() };
-    tables::pick(ui, &access, opening, async |plans| create(ui, demos, &access, plans).await).await
+    tables::pick(ui, &access, opening, async |wanted| create(ui, demos, &access, wanted).await).await
 }
 
-/// A new session with its baselines. If none comes about, no file is left.
-async fn create(ui: &Ui, demos: &Demos, access: &Access, plans: Vec<Plan>) -> Outcome<Opened> {
+/// A new session with its baselines or its recording. If none comes about, no file is left.
+async fn create(ui: &Ui, demos: &Demos, access: &Access, wanted: Wanted) -> Outcome<Opened> {
     let is_demo = access.demo.is_some();
     let place = if is_demo { "Demo".to_owned() } else { access.environment.short_name() };
-    let description = match plans.as_slice() {
-        [plan] => format!("{place} {}", plan.table().display_name),
-        plans => format!("{place} {} tables", plans.len()),
-    };
+    let description = format!("{place} {}", wanted.in_words());
     let connection = access.connect(ui).await?;
     let home = ui.home();
     let path = ui
@@ -73,7 +70,7 @@ async fn create(ui: &Ui, demos: &Demos, access: &Access, plans: Vec<Plan>) -> Ou
     let (workspace, events) = ui.hold(Job::new("Creating the session").without_cancel(), creating).await?;
     workspace.connect(connection)?;
     let access = Access::for_workspace(workspace.clone(), None, demos);
-    match baselines::take(ui, &access, &workspace, plans, None).await {
+    match wanted.start(ui, &access, &workspace).await {
         Ok(_) => Ok(Opened { workspace, events }),
         Err(stop) => {
             close(ui, workspace).await;

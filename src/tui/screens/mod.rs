@@ -1,9 +1,11 @@
 //! The screens, and the steps that several of them share. Each screen holds its state, its keys and its drawing.
 
 mod access;
+mod after_picking;
 mod baselines;
 mod columns;
 mod connect;
+mod coverage;
 mod demo;
 mod explorer;
 mod export;
@@ -14,6 +16,7 @@ mod journeys;
 mod list;
 mod paths;
 mod session_files;
+mod starting;
 mod tables;
 
 pub use home::{Home, Start};
@@ -28,6 +31,7 @@ pub fn keys() -> Vec<(&'static str, Vec<Binding<()>>)> {
         keys_of::<tables::TablePicker>("Tables"),
         keys_of::<columns::ColumnPicker>("Columns"),
         keys_of::<explorer::Explorer>("Explorer"),
+        keys_of::<coverage::CoverageView>("Coverage"),
         keys_of::<list::CountsView>("Counts"),
         keys_of::<findings::FindingsView>("Findings"),
     ]

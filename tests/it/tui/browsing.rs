@@ -40,7 +40,7 @@ async fn every_experiment_shows_what_it_says() {
         (RenameTerms, "likely cascade"),
         (TouchTable, "Fetch 1: 6 unchanged."),
         (OneAction, "~3 updated"),
-        (QualifyLead, "+5 created"),
+        (QualifyLead, "+4 created"),
         (KeepsReturning, "Fetch 1: 1 unchanged."),
         (BackdatedImport, "Account: 1 updated."),
         (FormulaDrift, "No changes in 2 tables."),
@@ -185,7 +185,7 @@ async fn cancel_a_baseline_and_press(keys: &str) {
     let rig = Rig::new();
     let gate = Gate::new();
     rig.baseline("contact", &["fax"]).await;
-    rig.service.inject(Fault::new(FaultKind::Stall(gate.clone())));
+    rig.service.inject(Fault::new(FaultKind::Stall(gate.clone())).matching("/accounts?"));
     let mut ui = Driver::on(&rig).await;
     ui.choose("a", "account").await.hit("Enter").wait_for("account: taking the baseline").await;
     gate.reached().await;

@@ -8,6 +8,7 @@ mod handing_over;
 mod investigating;
 mod ordering;
 mod random;
+mod recording;
 mod screens;
 #[cfg(unix)]
 mod terminal;

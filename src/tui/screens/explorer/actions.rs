@@ -1,6 +1,6 @@
 //! The explorer's keys: its own, and those of its parts.
 
-use super::{fetching, inspect, trackers};
+use super::{fetching, inspect, recording, trackers};
 use crate::tui::kit::{Binding, Key, bind};
 use crate::tui::screens::list;
 
@@ -10,6 +10,7 @@ pub enum Action {
     Fetching(fetching::Action),
     Inspect(inspect::Action),
     Trackers(trackers::Action),
+    Recording(recording::Action),
     Experiments,
     Findings,
     Export,
@@ -26,13 +27,15 @@ pub enum Action {
 }
 
 /// What the footer shows first, where it has room for only some.
-const LEADING: [Action; 10] = [
+const LEADING: [Action; 12] = [
     Action::List(list::Action::AcceptFilter),
     Action::List(list::Action::Complete),
     Action::Fetching(fetching::Action::Fetch),
     Action::Experiments,
     Action::List(list::Action::Filter),
     Action::ToggleCompared,
+    Action::Recording(recording::Action::Coverage),
+    Action::Recording(recording::Action::KeepChanged),
     Action::List(list::Action::Keep),
     Action::List(list::Action::Hide),
     Action::Findings,
@@ -53,13 +56,14 @@ pub fn keys() -> Vec<Binding<Action>> {
         bind(&[Key::char('s')], Snapshot, "", "Browse the table's snapshot after this fetch, or go back"),
         bind(&[Key::char('d')], NetDifference, "", "Show the net difference between two fetches"),
         bind(&[Key::char('M')], MarkRead, "", "Mark every change as read"),
-        bind(&[Key::char('P')], Pause, "", "Pause or resume the table"),
+        bind(&[Key::char('P')], Pause, "", "Pause or resume the table, which also stops recording it"),
         bind(&[Key::char('H')], Close, "", "Close the session, and go to Home"),
     ];
     let mut keys: Vec<_> = (list::keys().into_iter().map(|binding| binding.map(List)))
         .chain(inspect::keys().into_iter().map(|binding| binding.map(Inspect)))
         .chain(fetching::keys().into_iter().map(|binding| binding.map(Fetching)))
         .chain(own)
+        .chain(recording::keys().into_iter().map(|binding| binding.map(Recording)))
         .chain(trackers::keys().into_iter().map(|binding| binding.map(Trackers)))
         .collect();
     keys.sort_by_key(|binding| LEADING.iter().position(|action| *action == binding.action).unwrap_or(LEADING.len()));

@@ -13,6 +13,7 @@ use crate::tui::kit::{Choice, Context, Menu, Outcome, Stop, Ui};
 use crate::tui::screens::access::Access;
 use crate::tui::screens::baselines;
 use crate::tui::screens::demo::Demo;
+use crate::tui::screens::starting::Wanted;
 use crate::tui::screens::tables::Opening;
 use crate::workspace::Workspace;
 
@@ -29,10 +30,15 @@ pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
     let choice = |experiment: &Experiment| {
         let suits = table.as_ref().is_some_and(|table| experiment.suits(table));
         let needed = if suits && experiment.tables().len() <= 1 { &[] } else { experiment.tables() };
-        let is_tracked = |table: &str| active.iter().any(|it| it.tracker.layout.table.logical_name == table);
+        let quiet = current.session.coverage.iter().flat_map(|it| &it.tables).filter(|it| it.quiet).map(|it| &it.table);
+        let followed = active.iter().map(|it| &it.tracker.layout.table).chain(quiet).collect_vec();
+        let is_tracked = |table: &str| followed.iter().any(|it| it.logical_name == table);
         let missing = needed.iter().copied().filter(|table| !is_tracked(table)).collect_vec();
-        let adds =
-            if missing.is_empty() { String::new() } else { format!(" It adds {} first.", missing.join(" and ")) };
+        let adds = match experiment {
+            _ if missing.is_empty() => String::new(),
+            Experiment::QualifyLead => " It starts to record every table first.".to_owned(),
+            _ => format!(" It adds {} first.", missing.join(" and ")),
+        };
         let note = format!("{} Expect: {}{adds}", experiment.does(), experiment.expect());
         Choice::new(experiment.title(), Chosen::Experiment(*experiment, missing)).noting(note)
     };
@@ -50,7 +56,14 @@ pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
     let workspace = current.session.workspace.clone();
     cx.spawn(async move |ui| match ui.choose(menu).await? {
         Chosen::Experiment(experiment, missing) => {
-            let added = if missing.is_empty() { Vec::new() } else { track(ui, &access, &workspace, &missing).await? };
+            let added = match experiment {
+                _ if missing.is_empty() => Vec::new(),
+                Experiment::QualifyLead => {
+                    let everything = Wanted::business_tables(baselines::all_tables(ui, &access).await?.into());
+                    everything.start(ui, &access, &workspace).await?.trackers
+                }
+                _ => track(ui, &access, &workspace, &missing).await?,
+            };
             let did = demo.service.run(experiment, table.as_deref());
             let what_to_expect = format!("{did} Expect: {} Next: press F5.", experiment.expect());
             Ok(Reply::Experimented { added, what_to_expect, note: experiment.title().to_owned() })

@@ -10,6 +10,7 @@ use ratatui::text::Span;
 use super::bell::Bell;
 use super::current::{Current, Reply};
 use super::failures::{self, TableFailure};
+use super::recording;
 use super::session::OpenSession;
 use crate::model::{FetchKind, History, Mode, TrackerId, text};
 use crate::problem::Problem;
@@ -32,6 +33,8 @@ pub enum Action {
 pub struct Fetching {
     /// Stays in the status line until the next fetch.
     banner: Option<String>,
+    /// From a recording or a fill. It stays until the workspace starts something else.
+    pub notice: Option<String>,
     next_note: Option<String>,
     /// How the watch's last fetch went.
     last_outcome: String,
@@ -58,7 +61,8 @@ pub fn keys() -> Vec<Binding<Action>> {
 
 pub fn disabled_reason(action: Action, session: &OpenSession) -> Option<&'static str> {
     let status = session.workspace.status();
-    let is_all_paused = session.tables.histories().map(|history| history.tracker.paused).all_equal_value() == Ok(true);
+    let is_all_paused = session.tables.histories().map(|history| history.tracker.paused).all_equal_value() == Ok(true)
+        && session.quiet_tables() == 0;
     match action {
         Action::Bell => None,
         Action::Watch if status.watch.is_some() => None,
@@ -152,9 +156,10 @@ impl Fetching {
         let numbers: HashMap<_, _> =
             reports.iter().filter_map(|it| Some((it.tracker.id, it.fetches.last()?.number))).collect();
         let with_changes = reports.iter().filter(|it| it.has_changes()).map(|it| it.tracker.id).collect();
-        let mut said = outcome(&reports);
+        let is_quiet = session.quiet_tables() > 0 && reports.iter().all(|it| it.outcome.is_ok() && !it.has_changes());
+        let mut said = if is_quiet { "No recorded table has changes.".to_owned() } else { outcome(&reports) };
         self.banner = reports.iter().find_map(|report| report.warning.clone());
-        self.next_note.take_if(|_| !numbers.is_empty());
+        self.next_note.take_if(|_| is_quiet || !numbers.is_empty());
         let mut failures = Vec::new();
         for Report { tracker, outcome, .. } in reports {
             match outcome {
@@ -191,6 +196,7 @@ impl Fetching {
             _ => Some("polls, and cannot see deletions"),
         });
         let badges = [
+            recording::badge(session, ui),
             status.watch.as_ref().map(|watch| Span::styled(watch.in_words(), theme.accent())),
             status
                 .watch
@@ -209,7 +215,10 @@ impl Fetching {
             progress => format!("{progress} (Esc cancels)"),
         });
         let watching = status.watch.as_ref().map(|watch| self.about_watch(watch, status.needs_sign_in));
-        let news = [watching, self.banner.clone()].into_iter().flatten().reduce(|first, second| first + " " + &second);
+        let news = [watching, self.banner.clone(), self.notice.clone(), recording::fill_progress(&status)]
+            .into_iter()
+            .flatten()
+            .reduce(|first, second| first + " " + &second);
         Chrome {
             place: Some(session.access.place()),
             badges: badges.into_iter().flatten().collect(),
@@ -284,6 +293,7 @@ fn next_step(session: &OpenSession, histories: &[&History]) -> Option<String> {
         _ if session.is_ended_demo() => "This is a saved demo, which you can browse. Press e to start a new one.",
         _ if session.cannot_write().is_some() => "This file is read-only. You can browse it, and Ctrl+S saves a copy.",
         Some(words) => return Some(words),
+        None if let Some(words) = recording::next_step(session) => words,
         None if histories.is_empty() || !histories.iter().all(is_at_baseline) => return None,
         None if session.workspace.file().demo => {
             "The baseline is saved. Next: press e to change something in the demo environment."

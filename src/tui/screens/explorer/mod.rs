@@ -14,6 +14,7 @@ mod memory;
 mod navigation;
 mod opening;
 mod panels;
+mod recording;
 mod row_history;
 mod screen;
 mod selection;

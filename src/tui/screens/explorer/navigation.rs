@@ -8,7 +8,7 @@ use super::panels::fetches::{FETCHES, FetchesPanel};
 use super::panels::tables::{TABLES, TablesPanel};
 use super::selection::{Period, Selection};
 use super::session::OpenSession;
-use crate::model::TrackerId;
+use crate::model::{TrackerId, text};
 use crate::query::{Names, Tables};
 use crate::tui::kit::{Canvas, Motion, Pane, Ui};
 
@@ -118,6 +118,9 @@ impl Navigation {
         let height = wanted.min(usize::from(area.height) * 3 / 5) as u16;
         let [tables, fetches] = Layout::vertical([Constraint::Length(height), Constraint::Fill(1)]).areas(area);
         self.tables.draw(canvas, tables, &session.tables, &self.last_read, names);
+        if session.quiet_tables() > 0 && height > 0 {
+            canvas.footnote(tables, &text::count(session.quiet_tables(), "quiet table"));
+        }
         self.fetches.draw(canvas, fetches);
     }
 }

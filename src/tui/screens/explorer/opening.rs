@@ -26,12 +26,23 @@ pub async fn run(ui: &Ui, demos: &Demos, Opened { workspace, events }: Opened) -
     let read = move || {
         let reader = Session::open(&path)?;
         library::note_use(&home, &path);
-        Ok::<_, SessionError>((reader.histories()?, Memory::load(&reader)?, reader.last_user()?, reader))
+        Ok::<_, SessionError>((
+            reader.histories()?,
+            Memory::load(&reader)?,
+            reader.last_user()?,
+            reader.coverage()?,
+            reader,
+        ))
     };
-    let (histories, saved, last_user, reader) = ui.wait_blocking("Opening the session", read).await?;
+    let (histories, saved, last_user, coverage, reader) = ui.wait_blocking("Opening the session", read).await?;
     let access = Access::for_workspace(workspace.clone(), last_user.map(|user| user.id), demos);
-    let session =
-        OpenSession::new(workspace, access, reader, Tables::new(histories).in_zone(ui.platform().zone.clone()));
+    let session = OpenSession::new(
+        workspace,
+        access,
+        reader,
+        Tables::new(histories).in_zone(ui.platform().zone.clone()),
+        coverage,
+    );
 
     let (sender, left) = oneshot::channel();
     let exit =

@@ -14,7 +14,7 @@ use super::panels::summary::{HISTOGRAM, Summary};
 use super::panels::tables::TABLES;
 use super::selection::{Period, Selection};
 use super::session::OpenSession;
-use super::{experiments, exports, inspect, trackers, views};
+use super::{experiments, exports, inspect, recording, trackers, views};
 use crate::filter::Filter;
 use crate::model::TrackerId;
 use crate::session::Session;
@@ -67,6 +67,7 @@ impl Screen for Explorer {
             Action::Fetching(action) => fetching::disabled_reason(action, &self.session),
             Action::Inspect(inspect::Action::Open) if self.is_beside_list() => None,
             Action::Inspect(action) => inspect::disabled_reason(action, current),
+            Action::Recording(action) => recording::disabled_reason(action, current),
             Action::Trackers(action) => trackers::disabled_reason(action, current),
             Action::Experiments if !self.session.workspace.file().demo => Some("experiments belong to the demo"),
             Action::Findings | Action::NetDifference if is_unfetched => Some("nothing has been fetched yet"),
@@ -101,6 +102,9 @@ impl Screen for Explorer {
             Action::Fetching(fetching::Action::Watch) if self.session.workspace.status().watch.is_some() => {
                 Some("stop watching")
             }
+            Action::Pause if self.current().table().is_some_and(|it| it.recorded.is_some() && !it.tracker.paused) => {
+                Some("stop recording")
+            }
             Action::Experiments if self.session.is_ended_demo() => Some("new demo"),
             _ => None,
         }
@@ -121,6 +125,7 @@ impl Screen for Explorer {
             Action::List(action) => self.list.act(action, cx),
             Action::Fetching(action) => self.fetching.act(action, current, cx),
             Action::Inspect(action) => inspect::act(action, current, cx),
+            Action::Recording(action) => recording::act(action, current, cx),
             Action::Trackers(action) => trackers::act(action, current, cx),
             Action::Experiments => match self.session.access.demo.clone() {
                 Some(demo) => experiments::offer(demo, current, cx),
@@ -273,7 +278,9 @@ impl Screen for Explorer {
     }
 
     fn paste(&mut self, text: &str, cx: &Context<Reply>) {
-        if self.list.is_typing() || !inspect::paste(text, self.current(), cx) {
+        if self.list.is_typing()
+            || !(recording::paste(text, &self.session, cx) || inspect::paste(text, self.current(), cx))
+        {
             self.list.paste(text);
         }
     }
@@ -286,6 +293,7 @@ impl Screen for Explorer {
         match self.session.workspace.status().watch {
             _ if !self.session.workspace.is_idle() => Pace::Working,
             Some(_) => Pace::Countdown,
+            None if self.session.workspace.status().is_filling => Pace::Countdown,
             None => Pace::Still,
         }
     }
@@ -387,8 +395,12 @@ impl Explorer {
                 self.fetching.fail(problem, &self.session, cx);
                 self.session.reload();
             }
+            Event::Notice(notice) if self.session.workspace.status().watch.is_none() => {
+                self.fetching.notice = Some(notice)
+            }
+            Event::Started(_) => self.fetching.notice = None,
             // The status line has a watch's pace for as long as that holds.
-            Event::Started(_) | Event::Notice(_) | Event::Idle => {}
+            Event::Notice(_) | Event::Idle => {}
         }
     }
 
@@ -396,8 +408,8 @@ impl Explorer {
         if let Some(first) = tables.first() {
             self.navigation.show_baseline(*first);
             self.list.set_filter(Filter::default());
-            self.session.reload();
         }
+        self.session.reload();
     }
 
     /// Outside the detail pane, only a column that differs counts as selected.

@@ -131,6 +131,7 @@ impl Selection {
                 format!("{} · {}{note}", fetch.title(), time(fetch.fetched_at))
             }
             (Period::Fetches(numbers), _) => format!("Fetch {}", numbers.end()),
+            (Period::Snapshot(0), _) if tables.histories().next().is_none() => "Recording".to_owned(),
             (Period::Snapshot(0), _) => "Baseline".to_owned(),
             (Period::Snapshot(number), Some(fetch)) if !fetch.whole => format!("Partial snapshot after fetch {number}"),
             (Period::Snapshot(number), _) => format!("Snapshot after fetch {number}"),
@@ -153,6 +154,9 @@ impl Selection {
             }
             (Period::Snapshot(_), Some(FetchKind::Token)) => {
                 "No rows were read. F5 shows what the token's owner would receive."
+            }
+            (Period::Snapshot(_), Some(FetchKind::Recording)) => {
+                "No rows were read. F5 shows what has been written since."
             }
             (Period::Snapshot(_), _) => "There are no rows.",
             (Period::Net { .. }, _) => "The two snapshots have no difference in the fetched columns.",

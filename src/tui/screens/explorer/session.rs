@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
 
-use crate::model::{ColumnSet, History, Tracker, TrackerId};
+use crate::model::{ColumnSet, Coverage, History, Tracker, TrackerId};
 use crate::query::Tables;
 use crate::session::Session;
 use crate::tui::kit::{Latest, Ui};
@@ -18,13 +18,15 @@ pub struct OpenSession {
     /// For reading the rows on screen. Longer reads open their own.
     pub reader: Arc<Mutex<Session>>,
     pub tables: Tables,
+    /// Set in a session that records.
+    pub coverage: Option<Arc<Coverage>>,
     /// Changes whenever `tables` does.
     pub revision: u64,
     /// Changes only when some row or verdict does, which an empty fetch leaves alone.
     pub rows_revision: u64,
     edits: Edits,
     times_outdated: u64,
-    load: Latest<u64, Vec<History>>,
+    load: Latest<u64, (Vec<History>, Option<Coverage>)>,
 }
 
 /// They outrank the file until it is known to hold them. A read-only file never does.
@@ -42,12 +44,19 @@ impl Edits {
 }
 
 impl OpenSession {
-    pub fn new(workspace: Workspace, access: Access, reader: Session, tables: Tables) -> Self {
+    pub fn new(
+        workspace: Workspace,
+        access: Access,
+        reader: Session,
+        tables: Tables,
+        coverage: Option<Coverage>,
+    ) -> Self {
         Self {
             workspace,
             access,
             reader: Arc::new(Mutex::new(reader)),
             tables,
+            coverage: coverage.map(Arc::new),
             revision: 0,
             rows_revision: 0,
             edits: Edits::default(),
@@ -57,7 +66,12 @@ impl OpenSession {
     }
 
     pub fn has_several_tables(&self) -> bool {
-        self.tables.histories().nth(1).is_some()
+        self.tables.histories().count() as u64 + self.quiet_tables() > 1
+    }
+
+    /// Those of a recording that have no tracker yet.
+    pub fn quiet_tables(&self) -> u64 {
+        self.coverage.as_deref().map_or(0, Coverage::quiet)
     }
 
     pub fn is_ended_demo(&self) -> bool {
@@ -97,10 +111,15 @@ impl OpenSession {
         let read = move |_: &_| {
             let session = Session::open(&path)?;
             let history = |tracker| session.history(edits.applied_to(tracker));
-            Ok(session.reading(|| session.trackers()?.into_iter().map(history).collect::<Result<Vec<_>, _>>())?)
+            let histories =
+                session.reading(|| session.trackers()?.into_iter().map(history).collect::<Result<Vec<_>, _>>())?;
+            Ok((histories, session.coverage()?))
         };
-        let histories = self.load.request(ui, Some(self.times_outdated).filter(|times| *times > 0), read);
-        histories.map(|histories| self.take(histories.into_iter().map(Arc::new).collect())).is_some()
+        let loaded = self.load.request(ui, Some(self.times_outdated).filter(|times| *times > 0), read);
+        let Some((histories, coverage)) = loaded else { return false };
+        self.coverage = coverage.map(Arc::new);
+        self.take(histories.into_iter().map(Arc::new).collect());
+        true
     }
 
     fn take(&mut self, histories: Vec<Arc<History>>) {

@@ -13,6 +13,7 @@ use crate::tracking::{Plan, TrackingError};
 use crate::tui::kit::{Binding, Choice, Context, Field, Key, Menu, Outcome, Prompt, Stop, Ui, bind};
 use crate::tui::screens::access::Access;
 use crate::tui::screens::paths::typed_path;
+use crate::tui::screens::starting::Wanted;
 use crate::tui::screens::tables::{self, Opening};
 use crate::tui::screens::{baselines, columns, session_files};
 use crate::workspace::{Command, Edit, ResyncOptions, Workspace};
@@ -97,7 +98,7 @@ pub fn add_table_named(search: String, current: Current<'_>, cx: &Context<Reply>
 }
 
 pub async fn add_tables(ui: &Ui, access: &Access, workspace: &Workspace, opening: Opening) -> Outcome<Reply> {
-    let take = async |plans| baselines::take(ui, access, workspace, plans, None).await;
+    let take = async |wanted: Wanted| wanted.start(ui, access, workspace).await;
     Ok(Reply::Added(tables::pick(ui, access, opening, take).await?.trackers))
 }
 

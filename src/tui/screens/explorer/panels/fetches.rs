@@ -42,6 +42,7 @@ impl FetchLine {
         self.note = self.note.take().or(fetch.note.clone());
         self.words = match fetch.kind {
             FetchKind::Baseline => "baseline",
+            FetchKind::Recording => "start",
             FetchKind::Token => "from a token",
             _ if fetch.kind.is_resync() || self.words == "resync" => "resync",
             _ if self.counts.total() == 0 => "no changes",
