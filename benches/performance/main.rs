@@ -62,7 +62,7 @@ fn main() {
         ("reconcile-speed", &|| [small, large].into_iter().for_each(reconcile::against_datacompy)),
         ("reconcile-growth", &|| reconcile::growth(large)),
         ("recording", &|| parts::recording::start_and_fetch(rows(1000))),
-        ("fill", &|| parts::recording::fill_against_script(rows(200_000))),
+        ("fill", &|| parts::recording::fill_against_script(rows(150_000))),
         ("picker", &picker::measure),
     ];
     let known = parts.map(|(name, _)| name);

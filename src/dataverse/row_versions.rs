@@ -86,7 +86,10 @@ impl Client {
 
     /// The first entry that waits behind a token. Asking does not use the token up.
     pub async fn peek_at_feed(&self, table: &Table, token: &DeltaToken) -> Result<Sample> {
-        let layout = keys_only(table);
+        self.peek_with_columns(keys_only(table), token).await
+    }
+
+    pub async fn peek_with_columns(&self, layout: Layout, token: &DeltaToken) -> Result<Sample> {
         let link = self.token_link(&layout, token);
         self.sample(layout, Reading::Delta, link, 1).await
     }

@@ -28,6 +28,24 @@ pub struct RecordedTable {
     pub table: Table,
     /// Once the table has a tracker, the tracker's cursor takes over from this.
     pub source: ChangeSource,
+    /// How many fetches in a row met a refusal that is not understood.
+    #[serde(default)]
+    pub unexplained_refusals: u32,
+    /// Where a refused table stood, so that recording it again loses none of its writes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_refusal: Option<ChangeSource>,
+}
+
+impl RecordedTable {
+    pub fn new(table: Table, source: ChangeSource) -> Self {
+        Self { table, source, unexplained_refusals: 0, before_refusal: None }
+    }
+
+    pub fn move_to(&mut self, source: ChangeSource) {
+        let is_refused = matches!(source, ChangeSource::None(NotCovered::Refused(_)));
+        self.before_refusal = Some(std::mem::replace(&mut self.source, source)).filter(|_| is_refused);
+        self.unexplained_refusals = 0;
+    }
 }
 
 /// Where news of a quiet table comes from.
@@ -155,7 +173,7 @@ impl Recording {
             if let Some((_, to)) =
                 moves.remove(&recorded.table.logical_name).filter(|(from, _)| *from == recorded.source)
             {
-                recorded.source = to;
+                recorded.move_to(to);
             }
         }
     }
@@ -168,7 +186,7 @@ impl Recording {
                 *best = tracker;
             }
         }
-        let describe = |RecordedTable { table, source }: &RecordedTable| {
+        let describe = |RecordedTable { table, source, .. }: &RecordedTable| {
             let tracker = trackers.get(table.logical_name.as_str());
             let is_paused = tracker.is_some_and(|tracker| tracker.paused);
             let (how, why) = match (tracker.map(|tracker| tracker.mode), source) {

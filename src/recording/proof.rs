@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 use itertools::Itertools;
 use jiff::Timestamp;
 
@@ -47,33 +47,46 @@ enum Trial {
     Inconclusive(String),
 }
 
-/// An error that may pass is evidence of nothing, and is returned.
-pub async fn find_now(client: &Client, tables: &[Table]) -> Result<Now> {
+/// The test runs on several tables, the `preferred` ones first, and must fail on none. An error that may pass is
+/// evidence of nothing, and is returned.
+pub async fn find_now(client: &Client, tables: &[Table], preferred: &[&str]) -> Result<Now> {
     let tracked = tables.iter().filter(|table| table.kind == TableKind::Standard && table.tracking == Tracking::On);
     let rank = |table: &Table| {
-        let usual = USUALLY_BUSY.iter().chain(&USUALLY_SMALL).position(|name| *name == table.logical_name);
+        let usual =
+            preferred.iter().chain(&USUALLY_BUSY).chain(&USUALLY_SMALL).position(|name| *name == table.logical_name);
         usual.unwrap_or(usize::MAX)
     };
     let tracked = tracked.sorted_by_key(|table| rank(table)).take(MOST_CANDIDATES).collect_vec();
     let asking = with_own_log(client);
     let candidates = find_candidates(&asking, &tracked).await?;
+    let highest = candidates.iter().flat_map(|candidate| candidate.newest.versions()).max();
+    let (first, others): (Vec<_>, Vec<_>) =
+        candidates.iter().partition(|it| preferred.contains(&it.table.logical_name.as_str()));
+    let tried = first.into_iter().chain(others.into_iter().take(MOST_TRIALS)).collect_vec();
+    let trying = with_own_log(client);
+    let trials = tried.iter().map(|candidate| try_made_token(&trying, candidate, service_time(&asking), highest));
+    let mut held = None;
     let mut why =
         "No tracked table has two rows that this user can read, so there was nothing to test with.".to_owned();
-    for candidate in candidates.iter().take(MOST_TRIALS) {
-        let trying = with_own_log(client);
-        match try_made_token(&trying, candidate, service_time(&asking)).await? {
-            Trial::Held(token) => {
-                let proof = Proof::Held { table: candidate.table.clone() };
-                return Ok(Now { proof, version: token.version(), token: Some(token), time: service_time(&trying) });
-            }
+    for (candidate, trial) in tried.iter().zip(try_join_all(trials).await?) {
+        match trial {
+            Trial::Held(token) => held = held.or(Some((candidate.table.clone(), token))),
             Trial::Inconclusive(reason) => why = reason,
             Trial::Failed(reason) => {
                 why = reason;
+                held = None;
                 break;
             }
         }
     }
-    let highest = candidates.iter().flat_map(|candidate| candidate.newest.versions()).max();
+    if let Some((table, token)) = held {
+        return Ok(Now {
+            proof: Proof::Held { table },
+            version: token.version(),
+            token: Some(token),
+            time: service_time(&trying),
+        });
+    }
     let asking = with_own_log(client);
     // A token below a version that was just read is no database-wide present.
     let version = version_of_small_baseline(&asking, &tracked).await?.filter(|version| Some(*version) >= highest);
@@ -116,7 +129,12 @@ async fn find_candidates<'a>(client: &Client, tracked: &[&'a Table]) -> Result<V
     Ok(candidates)
 }
 
-async fn try_made_token(client: &Client, candidate: &Candidate<'_>, time: Timestamp) -> Result<Trial> {
+async fn try_made_token(
+    client: &Client,
+    candidate: &Candidate<'_>,
+    time: Timestamp,
+    highest: Option<u64>,
+) -> Result<Trial> {
     let Candidate { table, newest, lower } = candidate;
     let name = &table.display_name;
     let answer = match client.sample_feed(table, Some(&DeltaToken::made(*lower, time)), SAMPLE_SIZE).await {
@@ -136,9 +154,9 @@ async fn try_made_token(client: &Client, candidate: &Candidate<'_>, time: Timest
     if !answer.entries.iter().any(|entry| entry.id == newest.entries[0].id) {
         return Ok(Trial::Failed(format!("From a made token, the feed of {name} left out its newest row.")));
     }
-    Ok(match answer.token.filter(|token| token.version() > Some(*lower)) {
+    Ok(match answer.token.filter(|token| token.version() >= highest) {
         Some(token) => Trial::Held(token),
-        None => Trial::Failed(format!("From a made token, the feed of {name} gave no newer token.")),
+        None => Trial::Failed(format!("From a made token, the feed of {name} gave no token that stands for now.")),
     })
 }
 

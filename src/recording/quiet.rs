@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::NamedTable;
 use super::proof::find_now;
-use super::trackers::add_trackers;
+use super::trackers::{News, add_trackers};
 use crate::dataverse::{self, Client, DataverseError, DeltaToken, Reason};
 use crate::model::{ChangeSource, NoFeed, NotCovered, Proof, RecordedTable, Recording, text};
 use crate::problem::{Hinted, Remedy};
@@ -17,6 +17,8 @@ use crate::tracking::{FetchJob, Result, TrackingError};
 const ASKED_AT_ONCE: usize = 32;
 /// With this many failures and no answer between them, it is the connection that fails, and the rest need not be asked.
 const FAILURES_IN_A_ROW: usize = 24;
+/// A refusal that is not understood is taken for a lasting one only when so many fetches in a row have met it.
+const UNEXPLAINED_REFUSALS: u32 = 3;
 const GAPS_NAMED: usize = 3;
 
 #[derive(Debug, Default)]
@@ -68,8 +70,9 @@ pub async fn ask_quiet_tables(job: &FetchJob, recording: &Recording, tables: Vec
     let mut answered = answers.iter().map(|(recorded, _)| recorded.table.logical_name.clone()).collect_vec();
     let written = answers.iter().filter(|(_, answer)| answer.has_news);
     let written = written.map(|(recorded, _)| NamedTable::with_every_column(recorded.table.clone())).collect_vec();
-    save_places(job, answers, fresh_token).await?;
-    failures.extend(add_trackers(job, written).await?);
+    let refused = failures.iter().filter(|(_, error)| error.is_about_the_table()).map(|(table, _)| table.clone());
+    save_places(job, answers, refused.collect(), fresh_token).await?;
+    failures.extend(add_trackers(job, written, News::Waiting).await?);
     answered.retain(|name| !failures.iter().any(|(failed, _)| failed == name));
     for name in &answered {
         unanswered.remove(name);
@@ -86,13 +89,19 @@ pub async fn ask_quiet_tables(job: &FetchJob, recording: &Recording, tables: Vec
 async fn fresh_token(client: &Client, recording: &Recording) -> Option<DeltaToken> {
     let Proof::Held { table } = &recording.proof else { return None };
     let tables = recording.needs_fresh_tokens.then(|| std::slice::from_ref(table))?;
-    find_now(client, tables).await.ok()?.token
+    find_now(client, tables, &[]).await.ok()?.token
 }
 
 /// One light request, or two if the table's feed is refused.
 pub(super) async fn peek(client: &Client, recorded: &RecordedTable) -> dataverse::Result<Answer> {
     let table = &recorded.table;
     let quiet = |source| Answer { source, has_news: false, lacks_link: false };
+    let has_persisted = recorded.unexplained_refusals + 1 >= UNEXPLAINED_REFUSALS;
+    let is_lasting = |error: &DataverseError| {
+        let is_vague =
+            error.is_unexplained() || matches!(error.reason(), Some(Reason::Forbidden | Reason::InvalidArgument));
+        error.is_about_the_table() && (has_persisted || !is_vague)
+    };
     let (start, why) = match recorded.source.clone() {
         ChangeSource::None(why) => return Ok(quiet(ChangeSource::None(why))),
         ChangeSource::Versions { start, why } => (start, why),
@@ -110,20 +119,23 @@ pub(super) async fn peek(client: &Client, recorded: &RecordedTable) -> dataverse
                         _ => Ok(Answer { lacks_link: true, ..quiet(recorded.source.clone()) }),
                     };
                 }
-                // The service itself issued this token for this table, so its versions cannot be trusted either.
                 Err(error)
-                    if error.reason() == Some(Reason::InvalidArgument) && old.version() != Some(start.version) =>
+                    if error.reason() == Some(Reason::InvalidArgument) && old.version() == Some(start.version) =>
                 {
+                    (start, NoFeed::Refused(error.to_string()))
+                }
+                // The service itself issued this token for this table, so its versions cannot be trusted either.
+                Err(error) if is_lasting(&error) && error.reason() == Some(Reason::InvalidArgument) => {
                     return restored();
                 }
-                Err(error) if error.is_about_the_table() => (start, NoFeed::Refused(error.to_string())),
+                Err(error) if is_lasting(&error) => (start, NoFeed::Refused(error.to_string())),
                 Err(error) => return Err(error),
             }
         }
     };
     match client.peek_above(table, start.version).await {
         Ok(sample) => Ok(Answer { has_news: !sample.is_empty(), ..quiet(ChangeSource::Versions { start, why }) }),
-        Err(error) if error.is_about_the_table() => Ok(quiet(refused_source(&error))),
+        Err(error) if is_lasting(&error) => Ok(quiet(refused_source(&error))),
         Err(error) => Err(error),
     }
 }
@@ -135,7 +147,12 @@ pub(super) fn refused_source(error: &DataverseError) -> ChangeSource {
     })
 }
 
-async fn save_places(job: &FetchJob, answers: Vec<(RecordedTable, Answer)>, fresh: Option<DeltaToken>) -> Result<()> {
+async fn save_places(
+    job: &FetchJob,
+    answers: Vec<(RecordedTable, Answer)>,
+    refused: Vec<String>,
+    fresh: Option<DeltaToken>,
+) -> Result<()> {
     let needs_fresh_tokens = answers.iter().any(|(_, answer)| answer.lacks_link);
     let moves = answers.into_iter().map(|(recorded, mut answer)| {
         if let (ChangeSource::Feed { token, .. }, Some(fresh), true) = (&mut answer.source, &fresh, answer.lacks_link) {
@@ -148,13 +165,16 @@ async fn save_places(job: &FetchJob, answers: Vec<(RecordedTable, Answer)>, fres
         session.change_recording(|recording| {
             recording.needs_fresh_tokens |= needs_fresh_tokens;
             recording.move_tables(moves);
+            for recorded in recording.tables.iter_mut().filter(|it| refused.contains(&it.table.logical_name)) {
+                recorded.unexplained_refusals += 1;
+            }
         })
     })
     .await
 }
 
 fn describe_new_gaps(answers: &[(RecordedTable, Answer)]) -> Option<String> {
-    let describe = |(RecordedTable { table, source }, answer): &(RecordedTable, Answer)| match &answer.source {
+    let describe = |(RecordedTable { table, source, .. }, answer): &(RecordedTable, Answer)| match &answer.source {
         after if after == source => None,
         ChangeSource::Feed { .. } => None,
         ChangeSource::Versions { why, .. } => {

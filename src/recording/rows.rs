@@ -5,7 +5,7 @@ use itertools::Itertools;
 use uuid::Uuid;
 
 use super::proof::unless_refused;
-use super::trackers::add_trackers;
+use super::trackers::{News, add_trackers};
 use super::{NamedTable, RecordRequest};
 use crate::dataverse::{Client, Query, Reading};
 use crate::model::{Cell, ColumnType, History, Row, Table, names, text};
@@ -83,7 +83,7 @@ pub(super) async fn hold_copies(job: &FetchJob, request: &RecordRequest) -> Resu
     let looked_up = looked_up.into_iter().unique().filter_map(in_table).collect_vec();
     let tables = looked_up.iter().map(|row| &row.table).unique_by(|table| &table.logical_name);
     // A table whose columns cannot be read now stays quiet, and only its row goes without a copy.
-    add_trackers(job, tables.cloned().map(NamedTable::with_every_column).collect()).await?;
+    add_trackers(job, tables.cloned().map(NamedTable::with_every_column).collect(), News::Unknown).await?;
     hold(job, &looked_up).await?;
     Ok(notices)
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::business::is_business_table;
 use super::proof::{Now, find_now, service_time, with_own_log};
 use super::quiet::{peek, refused_source};
-use super::trackers::add_trackers;
+use super::trackers::{News, add_trackers};
 use super::{NamedTable, RecordRequest, rows};
 use crate::dataverse::{self, Client};
 use crate::model::{ChangeSource, NoFeed, NotCovered, RecordedTable, Recording, Start, Table, Tracker, Tracking};
@@ -17,6 +17,7 @@ use crate::tracking::{FetchJob, Result};
 /// So many tables are asked at the start whether they can be followed, which takes one round trip. The first fetch
 /// finds it out for the others.
 const CHECKED_AT_THE_START: usize = 24;
+const PREFERRED_FOR_THE_PROOF: usize = 3;
 
 /// Returns sentences for the user.
 pub async fn start(job: &FetchJob, request: &RecordRequest) -> Result<Vec<String>> {
@@ -46,7 +47,7 @@ pub async fn start(job: &FetchJob, request: &RecordRequest) -> Result<Vec<String
     let keeps_columns =
         |it: &NamedTable| format!("{} has a tracker already, which keeps its columns.", it.table.logical_name);
     let mut notices = named.iter().filter(has_other_columns).map(keeps_columns).collect_vec();
-    if let Some((_, error)) = add_trackers(job, named).await?.into_iter().next() {
+    if let Some((_, error)) = add_trackers(job, named, News::Unknown).await?.into_iter().next() {
         return Err(error.into());
     }
     notices.extend(rows::hold_copies(job, request).await?);
@@ -80,10 +81,12 @@ async fn place_new_tables(
     if before.is_some() && !request.business_tables && !listed.clone().any(|table| is_new(&table)) {
         return Ok(None);
     }
-    let (now, business) = tokio::join!(find_now(client, &request.environment), business_tables(client, request));
+    let preferred = listed.clone().map(|table| table.logical_name.as_str()).take(PREFERRED_FOR_THE_PROOF).collect_vec();
+    let (now, business) =
+        tokio::join!(find_now(client, &request.environment, &preferred), business_tables(client, request));
     let now = now?;
     let tables = listed.chain(business).filter(is_new).unique_by(|table| &table.logical_name);
-    let mut tables = try_join_all(tables.map(|table| place(client, table, &now))).await?;
+    let mut tables = try_join_all(tables.map(|table| place(client, table, &now, before))).await?;
 
     let is_named = |table: &Table| named.iter().any(|named| named.table.logical_name == table.logical_name);
     let followed = tables.iter_mut().filter(|recorded| recorded.source.start().is_some());
@@ -92,7 +95,7 @@ async fn place_new_tables(
     let checks = by_need.take(CHECKED_AT_THE_START.max(named.len())).map(|recorded| async {
         // What cannot be found out now is found out by the first fetch.
         if let Ok(answer) = peek(&client.without_retries(), recorded).await {
-            recorded.source = answer.source;
+            recorded.move_to(answer.source);
         }
     });
     join_all(checks).await;
@@ -108,7 +111,15 @@ async fn business_tables<'a>(client: &Client, request: &'a RecordRequest) -> Vec
     request.environment.iter().filter(|table| is_business_table(table, &components)).collect()
 }
 
-async fn place(client: &Client, table: &Table, now: &Now) -> dataverse::Result<RecordedTable> {
+async fn place(
+    client: &Client,
+    table: &Table,
+    now: &Now,
+    before: Option<&Recording>,
+) -> dataverse::Result<RecordedTable> {
+    if let Some(kept) = before.and_then(|recording| recording.table(&table.logical_name)?.before_refusal.clone()) {
+        return Ok(RecordedTable::new(table.clone(), kept));
+    }
     let why = if table.tracking == Tracking::On { NoFeed::ProofFailed } else { NoFeed::TrackingOff };
     let start = now.version.map(|version| Start { version, time: now.time });
     let source = match (NotCovered::of(table), start, &now.token) {
@@ -129,5 +140,5 @@ async fn place(client: &Client, table: &Table, now: &Now) -> dataverse::Result<R
             }
         }
     };
-    Ok(RecordedTable { table: table.clone(), source })
+    Ok(RecordedTable::new(table.clone(), source))
 }

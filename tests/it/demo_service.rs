@@ -49,7 +49,8 @@ impl Demo {
 
     /// The entries of all pages, and the delta link.
     async fn read(&self, path: &str, prefer: &str) -> (Vec<Value>, String) {
-        let (mut entries, mut path) = (Vec::new(), path.to_owned());
+        let mut entries = Vec::new();
+        let mut path = path.to_owned();
         loop {
             let page = self.json(&path, prefer).await;
             entries.extend(page["value"].as_array().unwrap().iter().cloned());
@@ -210,7 +211,8 @@ async fn writes_between_pages_are_never_lost() {
         });
         let mut random = fastrand::Rng::with_seed(seed);
         demo.service.on_request(move |controls, _| write_at_random(controls, &mut random));
-        let (mut copy, mut link) = (BTreeMap::new(), "contacts?$select=fullname".to_owned());
+        let mut copy = BTreeMap::new();
+        let mut link = "contacts?$select=fullname".to_owned();
         for round in 0..4 {
             if round == 3 {
                 demo.service.on_request(|_, _| ());
@@ -366,7 +368,8 @@ async fn faults_hit_the_scheduled_requests() {
     assert!(serde_json::from_str::<Value>(&half).unwrap_err().is_eof());
     let looping = send(FaultKind::LoopingLink).await.unwrap();
     assert_eq!(looping.url().to_string(), looping.json::<Value>().await.unwrap()["@odata.nextLink"]);
-    let (mut endless, mut received) = (send(FaultKind::EndlessBody).await.unwrap(), 0);
+    let mut endless = send(FaultKind::EndlessBody).await.unwrap();
+    let mut received = 0;
     while received < 4_000_000 {
         received += endless.chunk().await.unwrap().unwrap().len();
     }

@@ -268,3 +268,52 @@ async fn sizes_survive_a_table_that_cannot_be_counted_and_hidden_entities_say_wh
         [("EcoResReleasedProductV2Entity", false), ("InventOnHandEntity", true), ("SalesOrderHeaderV2Entity", false)]
     );
 }
+
+#[test]
+fn an_unexplained_refusal_loses_no_write_however_long_it_lasts() {
+    let unexpected = r#"{"error":{"code":"0x80040216","message":"An unexpected error occurred."}}"#;
+    for fetches in [1, 3] {
+        let rig = Rig::new();
+        record(&rig, "account lea*");
+        rig.service.run(Experiment::Edit, Some("lead"));
+        rig.service.inject(Fault::status(400, unexpected).matching("/leads?").always());
+        let codes = (0..fetches).map(|_| rig.run("fetch").code).collect_vec();
+        assert_eq!(codes, [1, 1, 0][..fetches]);
+        assert_eq!(coverage(&rig)["lead"].starts_with("none"), fetches == 3);
+        rig.service.clear_faults();
+        record(&rig, "lea*");
+        assert_eq!(fetch(&rig), ["lead returned"]);
+    }
+}
+
+#[test]
+fn the_proof_fails_if_a_named_table_ignores_the_token_or_the_answer_is_not_now() {
+    let rig = Rig::new();
+    rig.service.inject(Fault::status(200, r#"{"value":[]}"#).matching("contactid,versionnumber&$deltatoken").always());
+    assert!(record(&rig, "contact")["contact"].starts_with("versions"));
+
+    let rig = Rig::new();
+    let newest = rig.service.ids("task").pop().unwrap();
+    let version = rig.service.rows("task")[&newest]["versionnumber"].clone();
+    rig.service.run(Experiment::Edit, Some("account"));
+    let answer = format!(
+        r#"{{"value":[{{"activityid":"{newest}","versionnumber":{version}}}],
+        "@odata.deltaLink":"{}/tasks?$deltatoken={version}%2101%2f01%2f2027%2000%3a00%3a00"}}"#,
+        rig.service.url()
+    );
+    rig.service.inject(Fault::status(200, &answer).matching("activityid,versionnumber&$deltatoken").always());
+    let ran = rig.succeeds("record --env ENV");
+    assert!(ran.err.contains("no token that stands for now"), "{}", ran.err);
+    assert_eq!(fetch(&rig), [""; 0]);
+}
+
+#[test]
+fn a_token_that_is_refused_with_columns_gives_way_to_polling() {
+    let rig = Rig::new();
+    record(&rig, "");
+    let invalid = r#"{"error":{"code":"0x80040203","message":"Invalid argument."}}"#;
+    rig.service.inject(Fault::status(400, invalid).matching("subject,versionnumber&$deltatoken").always());
+    rig.service.run(Experiment::Edit, Some("lead"));
+    assert_eq!(fetch(&rig), ["lead returned"]);
+    assert!(coverage(&rig)["lead"].starts_with("versions The feed was refused"));
+}

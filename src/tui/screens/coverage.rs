@@ -64,7 +64,7 @@ impl Screen for CoverageView {
                 "take a baseline",
                 "Take a baseline of the table, or record a stopped one again",
             ),
-            bind(&[Key::DELETE], Action::Stop, "stop recording", "Stop recording the table"),
+            bind(&[Key::Ctrl('x')], Action::Stop, "stop recording", "Stop recording the table"),
         ]
     }
 

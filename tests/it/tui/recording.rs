@@ -30,7 +30,7 @@ async fn the_demo_records_every_table_and_shows_what_one_button_writes() {
 async fn coverage_says_why_stops_a_table_and_offers_a_baseline() {
     let (rig, mut ui) = recording().await;
     ui.press("V").await.sees("A test on Task").sees("not covered").sees("Change tracking is off.");
-    ui.write("Lead").await.press("Del").await.sees("You stopped recording it.").press("Esc Esc").await;
+    ui.write("Lead").await.press("^x").await.sees("You stopped recording it.").press("Esc Esc").await;
     rig.service.run(Experiment::Edit, Some("lead"));
     rig.service.run(Experiment::Edit, Some("contact"));
     ui.press("F5").await.sees("Tomas Berg").sees_no("Greta Sandoval");
