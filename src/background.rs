@@ -15,3 +15,11 @@ pub fn joined<T>(outcome: Result<T, JoinError>) -> T {
         Err(cancelled) => std::panic::resume_unwind(Box::new(cancelled)),
     })
 }
+
+/// Does two shares of some work at once, the first on this thread.
+pub fn on_two_threads<S: Send, T: Send>([first, second]: [S; 2], work: impl Fn(S) -> T + Sync) -> [T; 2] {
+    std::thread::scope(|scope| {
+        let later = scope.spawn(|| work(second));
+        [work(first), later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))]
+    })
+}

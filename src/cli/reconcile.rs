@@ -19,9 +19,6 @@ use crate::problem::Problem;
 use crate::reconcile::{self, Plan, Selection, Summary, Target};
 use crate::session::Session;
 
-/// A snapshot older than this may well lag behind the target.
-const FRESH_MINUTES: i64 = 15;
-
 pub async fn reconcile(console: &Console, asked: Reconcile) -> Outcome {
     let filter = asked.filter.parsed()?;
     asked.out.as_deref().map(export::Format::from_path).transpose()?;
@@ -55,7 +52,7 @@ pub async fn reconcile(console: &Console, asked: Reconcile) -> Outcome {
         return Ok(());
     }
     let age = Timestamp::now().duration_since(reconciliation.fetch.fetched_at);
-    if age.as_mins() >= FRESH_MINUTES {
+    if age > reconcile::FRESH_FOR {
         say(&format!(
             "The snapshot is {} old. If the target is newer, run `dvdelta fetch` first.",
             text::duration(age)
@@ -74,7 +71,7 @@ fn compare(asked: &Reconcile, filter: &Filter, cancel: &CancellationToken) -> Re
         )
     })?;
     let history = Arc::new(session.history(tracker)?);
-    let options = asked.options();
+    let options = asked.options()?;
     let target = Arc::new(Target::read(&asked.target, &history.tracker, &options, cancel)?);
     let plan = Plan::new(&history.tracker.layout, &target, &options)?;
     let reconciliation = Arc::new(reconcile::reconcile(&session, history, target, plan, cancel)?);

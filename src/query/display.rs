@@ -194,12 +194,13 @@ impl Cells<'_> {
             (Place::Changed, Some(Kind::Unchanged)) => self.condition(&Field::Reason, Place::Reason),
             (Place::Reason, Some(Kind::Unchanged)) if self.subject.reason() == Ok(None) => None,
             (Place::Changed, kind) => kind.and_then(|_| self.condition(&Field::Kind, Place::Kind)),
-            _ => Some(like(&field.to_string(), &self.value(place)?)),
+            _ => Some(condition_like(&field.to_string(), &self.value(place)?)),
         }
     }
 }
 
-fn like(field: &str, value: &FieldValue<'_>) -> Condition {
+/// What keeps the rows that have this value in the field.
+pub fn condition_like(field: &str, value: &FieldValue<'_>) -> Condition {
     let text = match value {
         // Their labels are rounded.
         FieldValue::Typed { kind: ColumnType::Number | ColumnType::Money | ColumnType::Date, value, .. } => {

@@ -26,7 +26,7 @@ pub mod wording;
 
 pub use completion::{Completion, Suggestion, complete};
 pub use counter::{Code, Counted, Counter, Group, GroupValue, MOST_FIELDS};
-pub use display::DisplayRow;
+pub use display::{DisplayRow, condition_like};
 pub use evidence::{Evidence, evidence};
 pub use field::{Field, Names};
 pub use histogram::{Bucket, Histogram, Times};

@@ -51,18 +51,23 @@ pub fn old_and_new(difference: &Difference<'_>) -> [String; 2] {
 
 /// Two values that differ, worded as [`old_and_new`] does.
 pub fn contrasted(values: [&FieldValue<'_>; 2]) -> [String; 2] {
-    let is_ambiguous = values[0].shown() == values[1].shown();
-    let shown = values.map(|value| match value {
-        FieldValue::Typed { value, label: Some(label), .. } if is_ambiguous => {
-            Some(format!("{label} ({value})").into())
-        }
-        value => value.shown(),
-    });
+    let shown = told_apart(values);
     let skipped = skipped_in(&shown);
     [0, 1].map(|side| match (values[side], &shown[side]) {
         (_, None) => "null".to_owned(),
         (FieldValue::Typed { kind: ColumnType::Text, .. }, Some(text)) => format!("\"{}\"", cut(text, skipped, SHOWN)),
         (_, Some(text)) => cut(text, skipped, SHOWN),
+    })
+}
+
+/// What a person would call two values that differ. Where the labels are alike, the values are added.
+pub fn told_apart<'a>(values: [&'a FieldValue<'_>; 2]) -> [Option<Cow<'a, str>>; 2] {
+    let is_ambiguous = values[0].shown() == values[1].shown();
+    values.map(|value| match value {
+        FieldValue::Typed { value, label: Some(label), .. } if is_ambiguous => {
+            Some(format!("{label} ({value})").into())
+        }
+        value => value.shown(),
     })
 }
 

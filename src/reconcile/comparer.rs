@@ -50,11 +50,13 @@ impl Comparer {
     }
 
     fn is_same_text(&self, ours: Option<&str>, theirs: TargetCell<'_>) -> bool {
+        let composed_ours = ours.map(composed);
+        let composed_theirs = theirs.text().map(composed);
         if self.kind.is_exact() {
-            return ours == theirs.text();
+            return composed_ours == composed_theirs;
         }
-        let ours = ours.unwrap_or_default();
-        let written = theirs.text().unwrap_or_default();
+        let ours = composed_ours.as_deref().unwrap_or_default();
+        let written = composed_theirs.as_deref().unwrap_or_default();
         if ours.trim() == written.trim() || ours.trim().is_empty() {
             return ours.trim() == written.trim() || theirs.filled().is_none();
         }
@@ -97,7 +99,7 @@ impl Comparer {
     }
 
     fn is_same_label(label: &str, text: &str) -> bool {
-        equals_ignoring_case(label.trim(), spreadsheet::unguarded(text))
+        equals_ignoring_case(&composed(label.trim()), &composed(spreadsheet::unguarded(text)))
     }
 
     fn is_same_set(&self, cell: Cell<'_>, values: &str, text: &str) -> bool {
@@ -153,6 +155,11 @@ impl Comparer {
         let label = own_label.or_else(|| self.pair.column.choice_label(&value).map(Cow::Owned));
         FieldValue::Typed { kind, value, label }
     }
+}
+
+/// An accented letter can be one character or two, and is the same letter either way.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text) }
 }
 
 pub fn yes_or_no(text: &str) -> Option<bool> {

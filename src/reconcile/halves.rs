@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Result;
+use crate::background::on_two_threads;
 
 /// Below this, a second thread and connection cost more than they save.
 const WORTH_SHARING: usize = 2000;
@@ -13,10 +14,5 @@ pub fn in_halves<T: Send>(all: Range<usize>, work: impl Fn(Range<usize>) -> Resu
         return Ok(vec![work(all)?]);
     }
     let middle = all.start + all.len() / 2;
-    std::thread::scope(|scope| {
-        let second = scope.spawn(|| work(middle..all.end));
-        let first = work(all.start..middle);
-        let second = second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        Ok(vec![first?, second?])
-    })
+    on_two_threads([all.start..middle, middle..all.end], work).into_iter().collect()
 }

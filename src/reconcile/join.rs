@@ -12,10 +12,13 @@ use tokio_util::sync::CancellationToken;
 use super::comparer::Comparer;
 use super::halves::in_halves;
 use super::key::{KeyDigest, KeyHasher};
-use super::target::Record;
-use super::{Mismatch, ReconcileError, Result, Status, Target, check};
+use super::target::{Record, SpoolReader};
+use super::{Mismatch, Result, Status, Target, check};
+use crate::background::on_two_threads;
 use crate::model::{ColumnSet, History, Row, Version};
 use crate::session::{Session, VersionSet};
+
+const BATCH_BYTES: usize = 64 << 10;
 
 /// What every step of one reconciliation works on.
 #[derive(Clone, Copy)]
@@ -37,11 +40,21 @@ pub struct Joined {
     pub paired: u64,
 }
 
+/// The first of the target's rows with each key. There is one map for each half of the keys, so that two threads
+/// can fill them.
+struct FirstRows(Vec<HashMap<KeyDigest, u32>>);
+
+impl FirstRows {
+    fn get(&self, digest: KeyDigest) -> Option<u32> {
+        self.0[digest.half()].get(&digest).copied()
+    }
+}
+
+/// Rows of the snapshot that wait to be looked up together, since one look-up at a time mostly waits for memory.
 #[derive(Default)]
-struct TargetIndex {
-    first_rows: HashMap<KeyDigest, u32>,
-    /// For each row, how many have its key. It is 0 for all but the first of them.
-    copies: Vec<u32>,
+struct Batch {
+    text: String,
+    rows: Vec<(Version, Range<usize>, Option<KeyDigest>)>,
 }
 
 /// What one pass over some of the snapshot found.
@@ -55,7 +68,7 @@ struct Scan {
 
 pub fn join(sides: Sides<'_>) -> Result<Joined> {
     let hasher = KeyHasher::new(sides.key);
-    let TargetIndex { first_rows, copies } = index_target(sides, &hasher)?;
+    let (first_rows, copies) = index_target(sides, &hasher)?;
     let versions = Version::FIRST.index()..sides.history.next_version().index();
     let scans = in_halves(versions, |versions| scan(sides, &first_rows, hasher.clone(), versions))?;
     drop(first_rows);
@@ -89,7 +102,8 @@ pub fn join(sides: Sides<'_>) -> Result<Joined> {
     Ok(Joined { mismatches, snapshot_rows, paired })
 }
 
-fn index_target(sides: Sides<'_>, hasher: &KeyHasher<'_>) -> Result<TargetIndex> {
+/// Also returns, for each row, how many have its key. That is 0 for all but the first of them.
+fn index_target(sides: Sides<'_>, hasher: &KeyHasher<'_>) -> Result<(FirstRows, Vec<u32>)> {
     let rows = sides.target.rows();
     let digests = in_halves(0..rows, |rows| {
         let mut hasher = hasher.clone();
@@ -97,41 +111,65 @@ fn index_target(sides: Sides<'_>, hasher: &KeyHasher<'_>) -> Result<TargetIndex>
         rows.map(|row| Ok(hasher.of_record(reader.get(row)?))).collect::<Result<Vec<_>>>()
     })?;
     check(sides.cancel)?;
-    let mut index = TargetIndex { first_rows: HashMap::with_capacity(rows), copies: vec![0; rows] };
-    for (row, digest) in (0..).zip(digests.into_iter().flatten()) {
-        let first = digest.map_or(row, |digest| *index.first_rows.entry(digest).or_insert(row));
-        index.copies[first as usize] += 1;
+    let halves = on_two_threads([0, 1], |half| {
+        let mut first_rows = HashMap::with_capacity(rows / 2);
+        let mut repeats = Vec::new();
+        for (row, digest) in (0..).zip(digests.iter().flatten()) {
+            let Some(digest) = digest.filter(|digest| digest.half() == half) else { continue };
+            let first = *first_rows.entry(digest).or_insert(row);
+            repeats.extend((first != row).then_some((first, row)));
+        }
+        (first_rows, repeats)
+    });
+    let mut copies = vec![1; rows];
+    for &(first, row) in halves.iter().flat_map(|(_, repeats)| repeats) {
+        copies[first as usize] += 1;
+        copies[row as usize] = 0;
     }
-    Ok(index)
+    Ok((FirstRows(halves.map(|(first_rows, _)| first_rows).into()), copies))
 }
 
-fn scan(
-    sides: Sides<'_>,
-    first_rows: &HashMap<KeyDigest, u32>,
-    mut hasher: KeyHasher<'_>,
-    versions: Range<usize>,
-) -> Result<Scan> {
+fn scan(sides: Sides<'_>, first_rows: &FirstRows, mut hasher: KeyHasher<'_>, versions: Range<usize>) -> Result<Scan> {
     let mut scan = Scan::default();
+    let mut batch = Batch::default();
     let mut reader = sides.target.spool.reader();
     let versions = Version(versions.start as u32)..Version(versions.end as u32);
     let is_live = |version| sides.live.contains(version);
     Session::open(sides.session)?.for_each_row(sides.history.tracker.id, &versions, is_live, |version, row| {
-        if scan.paired.len().is_multiple_of(1024) {
-            check(sides.cancel)?;
-        }
-        let digest = hasher.of_row(row);
-        let Some(&target_row) = digest.and_then(|digest| first_rows.get(&digest)) else {
-            scan.unpaired.push((version, digest));
-            return Ok(());
-        };
-        scan.paired.push((version, target_row));
-        if let Some(differing) = differing_columns(sides.compared, row, reader.get(target_row as usize)?) {
-            scan.different
-                .push(Mismatch { differing, ..Mismatch::new(Status::Different, Some(version), Some(target_row)) });
-        }
-        Ok::<_, ReconcileError>(())
+        let start = batch.text.len();
+        batch.text.push_str(row.as_text());
+        batch.rows.push((version, start..batch.text.len(), hasher.of_row(row)));
+        if batch.text.len() < BATCH_BYTES { Ok(()) } else { scan.take(&mut batch, sides, first_rows, &mut reader) }
     })?;
+    scan.take(&mut batch, sides, first_rows, &mut reader)?;
     Ok(scan)
+}
+
+impl Scan {
+    fn take(
+        &mut self,
+        batch: &mut Batch,
+        sides: Sides<'_>,
+        first_rows: &FirstRows,
+        reader: &mut SpoolReader<'_>,
+    ) -> Result<()> {
+        let target_rows: Vec<_> = batch.rows.iter().map(|(.., digest)| first_rows.get((*digest)?)).collect();
+        sides.target.spool.prefetch(target_rows.iter().flatten().map(|row| *row as usize));
+        for ((version, place, digest), target_row) in batch.rows.drain(..).zip(target_rows) {
+            let Some(target_row) = target_row else {
+                self.unpaired.push((version, digest));
+                continue;
+            };
+            self.paired.push((version, target_row));
+            let row = Row::from_text(&batch.text[place]);
+            if let Some(differing) = differing_columns(sides.compared, row, reader.get(target_row as usize)?) {
+                self.different
+                    .push(Mismatch { differing, ..Mismatch::new(Status::Different, Some(version), Some(target_row)) });
+            }
+        }
+        batch.text.clear();
+        check(sides.cancel)
+    }
 }
 
 /// `None` where the rows agree. `compared` is in the layout's order, so one walk along the row serves all of them.

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::RandomState;
 
 use super::DecimalMark;
-use super::comparer::{Comparer, guid, yes_or_no};
+use super::comparer::{Comparer, composed, guid, yes_or_no};
 use super::numbers::canonical;
 use super::target::Record;
 use super::times::{DateOrder, WrittenTime};
@@ -17,6 +17,13 @@ const PART_END: u8 = 0xff;
 /// 96 bits. Among the most rows allowed, the chance that two keys share one is below one in 10^13.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KeyDigest([u32; 3]);
+
+impl KeyDigest {
+    /// 0 or 1, with half of all keys in each.
+    pub fn half(self) -> usize {
+        self.0[0] as usize & 1
+    }
+}
 
 #[derive(Clone)]
 pub struct KeyHasher<'a> {
@@ -72,7 +79,7 @@ impl<'a> KeyHasher<'a> {
             ColumnType::Guid | ColumnType::Lookup if let Some(id) = guid(text) => self.spelling.extend(id.as_bytes()),
             ColumnType::YesNo if let Some(value) = yes_or_no(text) => self.spelling.push(u8::from(value)),
             _ if text.is_ascii() => self.spelling.extend(text.bytes().map(|byte| byte.to_ascii_lowercase())),
-            _ => self.spelling.extend(text.to_lowercase().bytes()),
+            _ => self.spelling.extend(composed(text).to_lowercase().bytes()),
         }
         self.spelling.push(PART_END);
     }

@@ -24,13 +24,16 @@ pub use error::ReconcileError;
 pub use field::{Field, Origin};
 pub use mismatch::{Cause, Mismatch, Status};
 pub use numbers::DecimalMark;
-pub use plan::{Options, Pair, Plan};
+pub use plan::{Mapping, Options, Pair, Plan};
 pub use reader::{ColumnValues, MismatchReader, MismatchRow};
 pub use reconciliation::{Reconciliation, reconcile};
 pub use selection::Selection;
-pub use summary::{Breakdown, Share, Summary};
+pub use summary::{Breakdown, Caution, Share, Summary};
 pub use target::{MAX_COLUMNS, MAX_ROWS, MAX_UNPACKED_BYTES, Target};
 pub use times::DateOrder;
+
+/// A snapshot that is older than this may well lag behind the target.
+pub const FRESH_FOR: jiff::SignedDuration = jiff::SignedDuration::from_mins(15);
 
 pub type Result<T, E = ReconcileError> = std::result::Result<T, E>;
 

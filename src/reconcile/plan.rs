@@ -33,8 +33,7 @@ const RECORD_KEEPING: [&str; 11] = [
 pub struct Options {
     /// `None` for the primary key.
     pub key: Option<String>,
-    /// Each is `theirs=ours`, or several of those with commas between.
-    pub map: Vec<String>,
+    pub map: Vec<Mapping>,
     pub ignore: Vec<String>,
     /// Columns whose differences are listed even if they are in nearly every row.
     pub compare: Vec<String>,
@@ -45,22 +44,32 @@ pub struct Options {
     pub sheet: Option<String>,
 }
 
-impl Options {
-    /// The target's name and the table's, of each column that is mapped.
-    pub(super) fn mapped(&self) -> impl Iterator<Item = Result<(&str, &str)>> {
-        let pairs = self.map.iter().flat_map(|list| list.split([',', ';', '\n'])).filter(|it| !it.trim().is_empty());
+/// A heading of the target's, and the name of the table's column that it holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    pub theirs: String,
+    pub ours: String,
+}
+
+impl Mapping {
+    /// Reads `theirs=ours,theirs=ours`.
+    pub fn parse_list(list: &str) -> Result<Vec<Self>> {
+        let pairs = list.split([',', ';', '\n']).filter(|pair| !pair.trim().is_empty());
         // PowerShell passes `a=b,c=d` to a program as `a=b c=d`.
         let pairs = pairs.flat_map(|pair| match pair.matches('=').count() {
             2.. => pair.split_whitespace().collect(),
             _ => vec![pair],
         });
-        pairs.map(|pair| {
+        let mapping = |pair: &str| {
             let (theirs, ours) = pair.split_once('=').ok_or_else(|| ReconcileError::NotAPair(pair.to_owned()))?;
-            Ok((names::tidy(theirs), names::tidy(ours)))
-        })
+            Ok(Self { theirs: names::tidy(theirs).to_owned(), ours: names::tidy(ours).to_owned() })
+        };
+        pairs.map(mapping).collect()
     }
+}
 
-    fn time_zone(&self) -> Result<TimeZone> {
+impl Options {
+    pub fn time_zone(&self) -> Result<TimeZone> {
         match self.zone.as_deref().map(names::tidy) {
             None | Some("") => Ok(TimeZone::UTC),
             Some(name) if name.eq_ignore_ascii_case("local") => Ok(TimeZone::system()),
@@ -205,8 +214,7 @@ impl Plan {
 /// Each of `columns` with the heading that is mapped to it, else the one that names it best.
 fn match_columns(layout: &Layout, columns: &[Column], target: &Target, options: &Options) -> Result<Vec<Pair>> {
     let mut headings: Vec<Option<usize>> = vec![None; columns.len()];
-    for mapping in options.mapped() {
-        let (theirs, ours) = mapping?;
+    for Mapping { theirs, ours } in &options.map {
         let heading = find_heading(target, theirs)
             .ok_or_else(|| ReconcileError::NotInTarget { name: theirs.to_owned(), header: target.header_in_words() })?;
         let column = names::find(columns, ours)?;

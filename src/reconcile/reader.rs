@@ -6,8 +6,9 @@ use itertools::Itertools;
 use jiff::tz::TimeZone;
 
 use super::comparer::{Comparer, has_labels};
+use super::numbers::canonical;
 use super::target::{Record, SpoolReader};
-use super::{Cause, Mismatch, Pair, Reconciliation, Result, Status};
+use super::{Cause, DecimalMark, Mismatch, Pair, Reconciliation, Result, Status};
 use crate::filter::FieldValue;
 use crate::model::{Column, ColumnType, Fetch, Row, text};
 use crate::query::wording;
@@ -157,20 +158,25 @@ impl<'a> MismatchRow<'a> {
         };
         Some(match self.mismatch.cause()? {
             Cause::NotApplied => format!("The feed sent {what} in {when}, and the target did not apply it."),
-            Cause::MissedByFeed => format!("The feed never sent {what}. Only the resync in {when} found it."),
+            Cause::MissedByFeed => format!("The feed never sent {what}. A resync found it in {when}."),
         })
     }
 }
 
+/// Spelled as the target's is. A number's or a date's label is left out, since it is rounded.
 fn dataverse_value<'a>(pair: &Pair, row: Row<'a>) -> FieldValue<'a> {
-    comparable(&pair.column, FieldValue::cell(&pair.column, pair.cell_in(row)))
-}
-
-/// A number's or a date's label is rounded, and would look unlike the target's value even where they agree.
-fn comparable<'a>(column: &Column, value: FieldValue<'a>) -> FieldValue<'a> {
-    match value {
-        FieldValue::Typed { kind, value, .. } if !has_labels(column.kind) => {
-            FieldValue::Typed { kind, value, label: None }
+    match FieldValue::cell(&pair.column, pair.cell_in(row)) {
+        FieldValue::Typed {
+            kind: kind @ (ColumnType::Number | ColumnType::Money),
+            value: Cow::Borrowed(digits),
+            ..
+        } => FieldValue::Typed {
+            kind,
+            value: canonical(digits, DecimalMark::Point).unwrap_or(digits.into()),
+            label: None,
+        },
+        FieldValue::Typed { kind, value, label } => {
+            FieldValue::Typed { kind, value, label: label.filter(|_| has_labels(kind)) }
         }
         other => other,
     }

@@ -7,8 +7,7 @@ use jiff::tz::TimeZone;
 use super::comparer::Comparer;
 use super::target::{TargetKind, list_in_words};
 use super::times::Precision;
-use super::{Cause, Field, MismatchReader, Pair, Plan, Reconciliation, Result, Selection, Status};
-use crate::filter::Condition;
+use super::{Cause, MismatchReader, Pair, Plan, Reconciliation, Result, Selection, Status};
 use crate::model::text::{clip, count, duration, grouped};
 use crate::model::{ColumnSet, ColumnType, Mode};
 use crate::query::wording::local_time;
@@ -21,11 +20,24 @@ pub struct Summary {
     pub headline: String,
     /// What was compared.
     pub facts: Vec<String>,
-    /// What a reader could wrongly conclude, and what to do about it.
-    pub cautions: Vec<String>,
+    pub cautions: Vec<Caution>,
     pub total: u64,
     /// By status, by cause and by column. None is empty.
     pub breakdowns: Vec<Breakdown>,
+}
+
+/// What a reader could wrongly conclude.
+#[derive(Clone, Debug)]
+pub struct Caution {
+    pub text: String,
+    /// Which of the command's options would help, as a sentence.
+    pub advice: Option<String>,
+}
+
+impl From<String> for Caution {
+    fn from(text: String) -> Self {
+        Self { text, advice: None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -34,13 +46,19 @@ pub struct Breakdown {
     pub shares: Vec<Share>,
 }
 
+impl Breakdown {
+    /// "By cause: not-applied 2, missed-by-feed 1."
+    pub fn in_words(&self) -> String {
+        let mut shares = self.shares.iter().map(|share| format!("{} {}", share.name, grouped(share.count)));
+        format!("{}: {}.", self.title, shares.join(", "))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Share {
     pub name: String,
     pub meaning: &'static str,
     pub count: u64,
-    /// What leaves these mismatches.
-    pub condition: Condition,
 }
 
 impl Summary {
@@ -78,32 +96,24 @@ impl Summary {
 
 fn breakdowns(selection: &Selection) -> Vec<Breakdown> {
     let reconciliation = &*selection.reconciliation;
-    let share = |field: Field, value: Option<&str>, name: &str, meaning, count: usize| Share {
-        name: name.to_owned(),
-        meaning,
-        count: count as u64,
-        condition: Condition::equals(&field.name(reconciliation), value),
-    };
+    let share = |name: &str, meaning, count: usize| Share { name: name.to_owned(), meaning, count: count as u64 };
     let by_status = Status::ALL.map(|status| {
         let rows = selection.mismatches().filter(|mismatch| mismatch.status == status).count();
-        share(Field::Status, Some(status.word()), status.word(), status.meaning(), rows)
+        share(status.word(), status.meaning(), rows)
     });
     let by_cause = Cause::ALL.map(Some).into_iter().chain([None]).map(|cause| {
         let rows = selection.mismatches().filter(|mismatch| mismatch.cause() == cause).count();
         let word = cause.map(Cause::word);
-        share(
-            Field::Cause,
-            word,
-            word.unwrap_or("unexplained"),
-            cause.map_or("The history does not explain it", Cause::meaning),
-            rows,
-        )
+        share(word.unwrap_or("unexplained"), cause.map_or("The history does not explain it", Cause::meaning), rows)
     });
     let mut differences = vec![0; reconciliation.compared.len()];
     selection.mismatches().flat_map(|mismatch| mismatch.differing()).for_each(|index| differences[index] += 1);
-    let by_column = reconciliation.plan.compared.iter().zip(differences).map(|(Pair { column, .. }, rows)| {
-        share(Field::Changed, Some(&column.logical_name), &column.display_name, "", rows)
-    });
+    let by_column = reconciliation
+        .plan
+        .compared
+        .iter()
+        .zip(differences)
+        .map(|(Pair { column, .. }, rows)| share(&column.display_name, "", rows));
     let by_column = by_column.sorted_by_key(|share| std::cmp::Reverse(share.count)).collect();
     let all = [("By status", by_status.into()), ("By cause", by_cause.collect()), ("By column", by_column)];
     let breakdown = |(title, mut shares): (_, Vec<Share>)| {
@@ -157,8 +167,8 @@ fn facts(reconciliation: &Reconciliation, zone: &TimeZone) -> Vec<String> {
     facts
 }
 
-fn cautions(session: &Session, reconciliation: &Reconciliation) -> Result<Vec<String>> {
-    let Reconciliation { history, fetch, target, .. } = reconciliation;
+fn cautions(session: &Session, reconciliation: &Reconciliation) -> Result<Vec<Caution>> {
+    let target = &reconciliation.target;
     let mut reader = MismatchReader::new(session, reconciliation)?;
     let mut cautions = Vec::new();
     for suspect in &reconciliation.suspects {
@@ -168,38 +178,47 @@ fn cautions(session: &Session, reconciliation: &Reconciliation) -> Result<Vec<St
         example.differing.set(suspect.index, true);
         let values = reader.read(&example)?.differences().map(|values| values.in_words()).join("");
         let zone = if column.kind == ColumnType::Date { "Check --zone, correct" } else { "Correct" };
-        cautions.push(format!(
+        let name = &column.logical_name;
+        let text = format!(
             "{name} differs from the target's {} in {} of {} (such as {values}), so it is likely a wrong match, and \
-             these differences are not listed. {zone} it with --map, leave it out with --ignore {name}, or list them \
-             with --compare {name}.",
+             these differences are not listed.",
             clip(&target.header[*heading], 60),
             grouped(suspect.rows),
             count(reconciliation.paired, "row"),
-            name = column.logical_name,
-        ));
+        );
+        let advice =
+            format!("{zone} it with --map, leave it out with --ignore {name}, or list them with --compare {name}.");
+        cautions.push(Caution { text, advice: Some(advice) });
     }
     let first = |status| reconciliation.mismatches.iter().find(|mismatch| mismatch.status == status);
     if let (0, Some(missing), Some(extra)) = (reconciliation.paired, first(Status::Missing), first(Status::Extra)) {
         let mut key_of = |mismatch| reader.read(mismatch).map(|row| clip(row.key().as_deref().unwrap_or("null"), 60));
-        cautions.push(format!(
+        let text = format!(
             "No key is on both sides, so the key or the table is likely wrong. Dataverse has keys such as {}, and the \
-             target such as {}. --key chooses another.",
+             target such as {}.",
             key_of(missing)?,
             key_of(extra)?
-        ));
+        );
+        cautions.push(Caution { text, advice: Some("--key chooses another.".to_owned()) });
     }
-    let unjudged = count(reconciliation.unjudged, "row");
-    if !fetch.whole {
-        cautions.push(format!("The snapshot is partial, so no row is called extra, and {unjudged} could not be judged. A resync reads the whole table."));
-    } else if matches!(target.kind, TargetKind::Session { whole: false, .. }) {
-        cautions.push(format!(
-            "The target's snapshot is partial, so no row is called missing, and {unjudged} could not be judged."
-        ));
-    }
-    if !matches!(history.tracker.mode, Mode::Tracking | Mode::Compare) {
-        cautions
-            .push(format!("{} sees no deletions, so a missing row may be one that was deleted.", history.tracker.name));
-    }
-    cautions.extend(target.notes.iter().cloned());
+    cautions.extend(blind_spots(reconciliation).chain(target.notes.iter().cloned()).map(Caution::from));
     Ok(cautions)
+}
+
+fn blind_spots(reconciliation: &Reconciliation) -> impl Iterator<Item = String> {
+    let Reconciliation { history, fetch, target, .. } = reconciliation;
+    let unjudged = format!("{} could not be judged", count(reconciliation.unjudged, "row"));
+    let partial = match target.kind {
+        _ if !fetch.whole => Some(format!(
+            "The snapshot is partial, so no row is called extra, and {unjudged}. A resync reads the whole table."
+        )),
+        TargetKind::Session { whole: false, .. } => {
+            Some(format!("The target's snapshot is partial, so no row is called missing, and {unjudged}."))
+        }
+        _ => None,
+    };
+    let sees_deletions = matches!(history.tracker.mode, Mode::Tracking | Mode::Compare);
+    let deletions =
+        format!("{} sees no deletions, so a missing row may be one that was deleted.", history.tracker.name);
+    partial.into_iter().chain((!sees_deletions).then_some(deletions))
 }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use itertools::Itertools;
 
 use super::shared::{Format, SessionFile, Where, path};
-use crate::reconcile::{DateOrder, DecimalMark, Options};
+use crate::reconcile::{DateOrder, DecimalMark, Mapping, Options, ReconcileError};
 
 #[derive(Debug, Args)]
 pub struct Reconcile {
@@ -54,16 +55,16 @@ pub struct Reconcile {
 }
 
 impl Reconcile {
-    pub fn options(&self) -> Options {
-        Options {
+    pub fn options(&self) -> Result<Options, ReconcileError> {
+        Ok(Options {
             key: self.key.clone(),
-            map: self.map.clone(),
+            map: self.map.iter().map(|list| Mapping::parse_list(list)).flatten_ok().try_collect()?,
             ignore: self.ignore.clone(),
             compare: self.compare.clone(),
             zone: self.zone.clone(),
             dates: self.dates,
             decimal: self.decimal,
             sheet: self.sheet.clone(),
-        }
+        })
     }
 }

@@ -1,14 +1,12 @@
 //! One JSON object for each mismatch.
 
-use std::io::Write;
-
 use super::Rows;
 use crate::export::Result;
 use crate::export::json::Line;
 use crate::filter::FieldValue;
 use crate::model::ColumnType;
 
-pub fn write(rows: Rows<'_>, out: &mut impl Write) -> Result<()> {
+pub fn write(rows: Rows<'_>, out: &mut Vec<u8>) -> Result<()> {
     let mut line = Line::default();
     rows.for_each(|row| {
         line.raw(r#"{"key":"#).value(&row.key()).raw(r#","status":""#).raw(row.mismatch.status.word());

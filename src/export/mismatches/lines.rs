@@ -70,7 +70,8 @@ pub fn write(rows: Rows<'_>, grid: &mut dyn Grid) -> Result<()> {
 }
 
 pub fn of_summary(summary: &Summary) -> Vec<Vec<Field<'_>>> {
-    let sentences = std::iter::once(&summary.headline).chain(&summary.cautions).chain(&summary.facts);
+    let sentences =
+        std::iter::once(&summary.headline).chain(summary.cautions.iter().map(|it| &it.text)).chain(&summary.facts);
     let mut lines: Vec<Vec<Field<'_>>> = sentences.map(|sentence| vec![Field::text(sentence)]).collect();
     for breakdown in &summary.breakdowns {
         lines.extend([Vec::new(), vec![Field::text(breakdown.title)]]);

@@ -36,13 +36,13 @@ struct Item {
 
 pub fn write(rows: Rows<'_>, summary: &Summary, out: &mut impl Write) -> Result<()> {
     // Each status and cause takes its turn, so that one unapplied deletion is not lost among a million differences.
-    let groups = rows.selection.mismatches().enumerate().into_group_map_by(|(_, it)| (it.status, it.cause()));
+    let groups = rows.mismatches().enumerate().into_group_map_by(|(_, it)| (it.status, it.cause()));
     let turns = groups.into_values().flat_map(|group| group.into_iter().take(ROWS_SHOWN).enumerate());
     let sample = turns.sorted_by_key(|(turn, (place, _))| (*turn, *place)).take(ROWS_SHOWN);
     let sample =
         sample.map(|(_, placed)| placed).sorted_by_key(|(place, it)| (it.cause().is_none(), it.status.word(), *place));
 
-    let mut reader = MismatchReader::new(rows.session, &rows.selection.reconciliation)?;
+    let mut reader = MismatchReader::new(rows.session, rows.reconciliation)?;
     let mut items = Vec::new();
     for (_, mismatch) in sample {
         let row = reader.read(mismatch)?;

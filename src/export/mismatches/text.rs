@@ -7,20 +7,17 @@ use jiff::tz::TimeZone;
 
 use super::Rows;
 use crate::export::Result;
-use crate::model::text::{clip, grouped, visible};
+use crate::model::text::{clip, visible};
 use crate::reconcile::{Breakdown, Summary};
 
 const NAME_WIDTH: usize = 80;
 
 /// Whole lines, safe for a terminal.
 pub fn summary_text(summary: &Summary) -> String {
-    let breakdown = |breakdown: &Breakdown| {
-        let mut shares = breakdown.shares.iter().map(|share| format!("{} {}", share.name, grouped(share.count)));
-        format!("{}: {}.", breakdown.title, shares.join(", "))
-    };
     // The headline has the counts by status.
-    let details = summary.facts.iter().cloned().chain(summary.breakdowns.iter().skip(1).map(breakdown));
-    let cautions = summary.cautions.iter().map(|caution| format!("! {caution}"));
+    let details = summary.facts.iter().cloned().chain(summary.breakdowns.iter().skip(1).map(Breakdown::in_words));
+    let cautions =
+        summary.cautions.iter().map(|it| format!("! {}", std::iter::once(&it.text).chain(&it.advice).join(" ")));
     let lines =
         std::iter::once(summary.headline.clone()).chain(details.map(|line| format!("  {line}"))).chain(cautions);
     lines.map(|line| format!("{}\n", visible(&line))).collect()
@@ -28,6 +25,10 @@ pub fn summary_text(summary: &Summary) -> String {
 
 pub fn write(rows: Rows<'_>, summary: &Summary, out: &mut impl Write) -> Result<()> {
     write!(out, "{}{}", summary_text(summary), if summary.total > 0 { "\n" } else { "" })?;
+    rows.write_chunks(out, write_rows)
+}
+
+fn write_rows(rows: Rows<'_>, out: &mut Vec<u8>) -> Result<()> {
     let zone = TimeZone::system();
     rows.for_each(|row| {
         let status = row.mismatch.status;

@@ -176,7 +176,7 @@ impl Rows<'_, '_> {
 /// A blank line, or what SQL Server's tools write under the header and after the rows.
 fn is_no_row(text: &str) -> bool {
     let text = text.trim_start();
-    text.bytes().all(|byte| matches!(byte, b'-' | b' ' | 0x1a))
+    text.bytes().all(|byte| matches!(byte, b'-' | b' ' | b'`' | 0x1a))
         || (text.starts_with('(') && text.trim_end().ends_with(" affected)"))
         || text.starts_with("Completion time: ")
 }

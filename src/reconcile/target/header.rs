@@ -42,7 +42,7 @@ impl Names {
             }
         }
         columns.remove("");
-        let mapped = options.mapped().flatten().map(|(theirs, _)| simplified(theirs)).collect();
+        let mapped = options.map.iter().map(|mapping| simplified(&mapping.theirs)).collect();
         Self { columns, mapped, key: table.key.clone(), table: table.names().map(simplified).into() }
     }
 

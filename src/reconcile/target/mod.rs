@@ -18,7 +18,8 @@ use tokio_util::sync::CancellationToken;
 pub use header::{Names, is_annotation, simplified};
 pub use spool::{Record, Spool, SpoolReader, TargetCell};
 
-use super::{Options, ReconcileError, Result};
+use super::numbers::canonical;
+use super::{DecimalMark, Options, ReconcileError, Result};
 use crate::model::{Tracker, Value, text};
 use crate::session::{Session, SessionError};
 
@@ -76,11 +77,18 @@ impl Target {
             (_, "jsonl" | "ndjson" | "json") => json_lines::read(path, tracker, &mut writer)?,
             _ => delimited::read(path, &names, &mut writer)?,
         };
-        let Content { header, kind, notes } = content;
+        let Content { header, kind, mut notes } = content;
         if ["fetched_at", "kind", "repeats"].iter().all(|name| header.iter().any(|own| own == name)) {
             return Err(ReconcileError::Changes);
         }
-        Ok(Self { path: path.to_owned(), header, kind, spool: writer.finish()?, notes })
+        let mut spool = writer.finish()?;
+        if let Some(last) = spool.len().checked_sub(1).filter(|_| !kind.is_exact())
+            && is_total(spool.reader().get(last)?)
+        {
+            notes.push(format!("Line {} of the target is a total, and was left out.", spool.line(last)));
+            spool.pop();
+        }
+        Ok(Self { path: path.to_owned(), header, kind, spool, notes })
     }
 
     pub fn rows(&self) -> usize {
@@ -112,6 +120,14 @@ impl Target {
     pub(super) fn header_in_words(&self) -> String {
         list_in_words(self.header.iter().filter(|name| !name.is_empty() && !is_annotation(name)))
     }
+}
+
+/// Whether the row has the word that a spreadsheet puts before its sums, and then nothing but numbers.
+fn is_total(record: Record<'_>) -> bool {
+    const WORDS: [&str; 8] = ["total", "totals", "grandtotal", "sum", "summe", "gesamt", "ergebnis", "totaal"];
+    let mut filled = record.texts().map(str::trim).filter(|text| !text.is_empty());
+    filled.next().is_some_and(|first| WORDS.contains(&simplified(first).as_str()))
+        && filled.all(|text| canonical(text, DecimalMark::Point).is_some())
 }
 
 /// The first few names, and how many follow.

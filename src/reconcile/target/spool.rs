@@ -170,6 +170,16 @@ impl Spool {
         self.lines.len()
     }
 
+    pub fn pop(&mut self) {
+        self.lines.pop();
+        self.starts.pop();
+    }
+
+    /// Brings the places of these rows into the processor's cache. Done together, the waits for memory overlap.
+    pub fn prefetch(&self, rows: impl Iterator<Item = usize>) {
+        std::hint::black_box(rows.fold(0, |all, row| all ^ self.starts[row]));
+    }
+
     /// The row's line in the user's file.
     pub fn line(&self, row: usize) -> u32 {
         self.lines[row]

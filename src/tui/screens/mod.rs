@@ -15,6 +15,7 @@ mod home;
 mod journeys;
 mod list;
 mod paths;
+mod reconcile;
 mod session_files;
 mod starting;
 mod tables;
@@ -34,6 +35,7 @@ pub fn keys() -> Vec<(&'static str, Vec<Binding<()>>)> {
         keys_of::<coverage::CoverageView>("Coverage"),
         keys_of::<list::CountsView>("Counts"),
         keys_of::<findings::FindingsView>("Findings"),
+        keys_of::<reconcile::MismatchesView>("Mismatches"),
     ]
 }
 

@@ -17,7 +17,7 @@ async fn the_demos_staging_export_has_one_mismatch_of_each_story() {
     let found = rig.resync("account").await.pop().unwrap().number;
     let before = fs::read(&rig.path).unwrap();
     let lines = reconcile(&rig, &staging, &[]).lines();
-    let limit = json!({"creditlimit": {"dataverse": 2500.0, "target": 1000}});
+    let limit = json!({"creditlimit": {"dataverse": 2500, "target": 1000}});
     let city = json!({"address1_city": {"dataverse": "Tacoma", "target": "Denver"}});
     let line = |id: &str, status, changes, cause, fetch| json!({"key": id, "status": status, "id": id, "changes": changes, "cause": cause, "fetch": fetch});
     let expected = [

@@ -67,6 +67,8 @@ async fn text_files_in_every_dress() {
     {
         assert_only_the_limit_differs(&reconcile(&rig, content, BY_NUMBER));
     }
+    let with_total = format!("{}Total,,2234.5,,,,,\n", CLEAN.replace('ü', "u\u{308}"));
+    assert_only_the_limit_differs(reconcile(&rig, with_total, BY_NUMBER).says(4, "Line 4 of the target is a total"));
     let in_india = CLEAN.replace("T08:00:00Z", " 13:30:00").replace("01T22:30:00Z", "02 04:00:00");
     assert_only_the_limit_differs(&reconcile(&rig, &in_india, &["--key", "accountnumber", "--zone", "+05:30"]));
     assert_eq!(reconcile(&rig, &in_india, BY_NUMBER).lines().len(), 2);

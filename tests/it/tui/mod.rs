@@ -9,6 +9,7 @@ mod investigating;
 mod ordering;
 mod random;
 mod recording;
+mod reconciling;
 mod screens;
 #[cfg(unix)]
 mod terminal;

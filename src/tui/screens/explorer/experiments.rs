@@ -5,7 +5,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::current::{Current, Reply};
-use super::trackers;
+use super::{reconciling, trackers};
+use crate::atomic_file;
 use crate::demo::Experiment;
 use crate::model::{Mode, names};
 use crate::problem::Problem;
@@ -14,6 +15,7 @@ use crate::tui::screens::access::Access;
 use crate::tui::screens::baselines;
 use crate::tui::screens::demo::Demo;
 use crate::tui::screens::starting::Wanted;
+use crate::tui::screens::reconcile::Subject;
 use crate::tui::screens::tables::Opening;
 use crate::workspace::Workspace;
 
@@ -21,6 +23,7 @@ enum Chosen {
     /// With the tables that must be tracked before it can show anything.
     Experiment(Experiment, Vec<&'static str>),
     Messages,
+    Staging,
     Token,
 }
 
@@ -46,11 +49,16 @@ pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
         "Attaches a message for each write so far to its row. F&O tables send none. Expect: row history shows who \
          wrote which columns.",
     );
+    let staging = Choice::new("Reconcile with a staging table", Chosen::Staging).noting(
+        "Exports another system's copy of the accounts, changes three of them, and resyncs. Expect: a stale row, a \
+         deletion that was not applied, and a change that the feed missed.",
+    );
+    let accounts = active.iter().map(|it| &it.tracker).find(|it| reconciling::suits_staging(it)).map(|it| it.id);
     let token = Choice::new("Start from an integration's token", Chosen::Token).noting(
         "Tracks a table from a token that was issued before the demo began. Expect: the next fetch lists what that \
          integration would receive.",
     );
-    let choices = Experiment::ALL.iter().map(choice).chain([messages, token]);
+    let choices = Experiment::ALL.iter().map(choice).chain([messages, staging, token]);
     let menu = Menu::new("Experiments", "Each one changes the simulated environment, as a user of it would.", choices);
     let access = current.session.access.clone();
     let workspace = current.session.workspace.clone();
@@ -68,7 +76,17 @@ pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
             let what_to_expect = format!("{did} Expect: {} Next: press F5.", experiment.expect());
             Ok(Reply::Experimented { added, what_to_expect, note: experiment.title().to_owned() })
         }
-        Chosen::Messages => trackers::import(ui, &workspace, save_messages(ui, &demo).await?).await,
+        Chosen::Messages => {
+            trackers::import(ui, &workspace, save(ui, "demo-messages.jsonl", demo.service.messages()).await?).await
+        }
+        Chosen::Staging => {
+            let tracker = match accounts {
+                Some(tracker) => tracker,
+                None => *track(ui, &access, &workspace, &["account"]).await?.first().ok_or(Stop::Dismissed)?,
+            };
+            let export = save(ui, "staging.csv", demo.service.staging_export()).await?;
+            reconciling::after_resync(ui, Subject { access, workspace, tracker, cannot_fetch: None }, export).await
+        }
         Chosen::Token => {
             trackers::add_tables(ui, &access, &workspace, Opening { asks_for_token: true, ..Opening::default() }).await
         }
@@ -88,15 +106,12 @@ async fn track(
     if started.are_all_finished { Ok(started.trackers) } else { Err(Stop::Dismissed) }
 }
 
-async fn save_messages(ui: &Ui, demo: &Demo) -> Outcome<std::path::PathBuf> {
-    let messages = demo.service.messages();
-    let folder = ui.home().cache;
-    let save = move || {
-        let path = folder.join("demo-messages.jsonl");
-        let saved = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, messages));
-        saved
-            .map(|()| path)
-            .map_err(|error| Problem::new(format!("Cannot save the messages: {error}."), "Free some space."))
+/// Puts something that the demo environment made into a file of the cache.
+async fn save(ui: &Ui, name: &str, content: String) -> Outcome<std::path::PathBuf> {
+    let path = ui.home().cache.join(name);
+    let save = move || match atomic_file::replace(&path, content.as_bytes()) {
+        Ok(()) => Ok(path),
+        Err(error) => Err(Problem::new(format!("Cannot write {}: {error}.", path.display()), "Free some space.")),
     };
-    ui.wait_blocking("Saving the messages", save).await
+    ui.wait_blocking("Saving the file", save).await
 }

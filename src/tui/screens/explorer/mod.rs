@@ -15,6 +15,7 @@ mod navigation;
 mod opening;
 mod panels;
 mod recording;
+mod reconciling;
 mod row_history;
 mod screen;
 mod selection;

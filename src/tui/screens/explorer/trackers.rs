@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::change_detail::fetches_every_column;
 use super::current::{Current, Reply};
 use super::failures::{self, TableFailure};
+use super::reconciling;
 use crate::dataverse::{Client, DeltaToken, Reason, pending_in_words};
 use crate::model::{History, text};
 use crate::tracking::{Plan, TrackingError};
@@ -24,6 +25,7 @@ pub enum Action {
     Note,
     Pending,
     Resync,
+    Reconcile,
     ChangeColumns,
     FetchAllColumns,
     ImportMessages,
@@ -37,6 +39,7 @@ pub fn keys() -> Vec<Binding<Action>> {
         bind(&[Key::char('n')], Note, "", "Put a note on this fetch"),
         bind(&[Key::char('p')], Pending, "", "Count the table's pending changes, without moving the link"),
         bind(&[Key::char('R')], Resync, "", "Resync: read the whole table, to find what the feed missed"),
+        bind(&[Key::char('=')], Reconcile, "", "Reconcile the table with another system's export, or another session"),
         bind(&[Key::char('C')], ChangeColumns, "", "Change the fetched columns (starts a new tracker)"),
         bind(&[Key::f(4)], FetchAllColumns, "", "Fetch every other column as ignored (starts a new tracker)"),
         bind(&[Key::char('m')], ImportMessages, "", "Import saved Service Bus or webhook messages"),
@@ -49,6 +52,7 @@ pub fn disabled_reason(action: Action, current: Current<'_>) -> Option<&'static 
     let table = current.table();
     match action {
         Action::SaveCopy => None,
+        Action::Reconcile => current.lacks_table(),
         Action::AddTable => session.cannot_fetch(),
         Action::ImportMessages => session.cannot_write(),
         Action::Note => {
@@ -80,6 +84,7 @@ pub fn act(action: Action, current: Current<'_>, cx: &Context<Reply>) {
             cx.run(async move |ui| session_files::save_copy(ui, workspace.file().path.clone()).await)
         }
         (Action::Pending, Some(table)) => cx.run(async move |ui| count_pending(ui, access, workspace, &table).await),
+        (Action::Reconcile, Some(table)) => reconciling::start(table.tracker.id, current, cx),
         (Action::Resync, Some(table)) => cx.run(async move |ui| resync(ui, &workspace, &table).await),
         (Action::ChangeColumns | Action::FetchAllColumns, Some(table)) => {
             cx.spawn(async move |ui| {

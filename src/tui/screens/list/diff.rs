@@ -32,9 +32,18 @@ pub fn plain(cell: Cell<'_>, column: &Column, limit: usize) -> DiffSpans {
 
 /// Two values that differ. Long ones are cut to about `limit` bytes from near their first difference.
 pub fn contrast(difference: &Difference<'_>, limit: usize) -> (DiffSpans, DiffSpans) {
-    let column = difference.column;
     let [before, after] = difference.shown();
-    match (before.as_deref(), after.as_deref()) {
+    contrast_texts(before.as_deref(), after.as_deref(), difference.column, limit)
+}
+
+/// As [`contrast`], for values that are no cells of a row.
+pub fn contrast_texts(
+    before: Option<&str>,
+    after: Option<&str>,
+    column: &Column,
+    limit: usize,
+) -> (DiffSpans, DiffSpans) {
+    match (before, after) {
         (Some(before), Some(after))
             if !before.is_empty()
                 && !after.is_empty()
@@ -46,7 +55,7 @@ pub fn contrast(difference: &Difference<'_>, limit: usize) -> (DiffSpans, DiffSp
     }
 }
 
-fn whole(value: Option<&str>, emphasis: Emphasis, limit: usize) -> DiffSpans {
+pub fn whole(value: Option<&str>, emphasis: Emphasis, limit: usize) -> DiffSpans {
     match value {
         None => vec![("∅ null".into(), Emphasis::Mark)],
         Some("") => vec![("\"\" empty".into(), Emphasis::Mark)],
