@@ -48,7 +48,7 @@ pub async fn reconcile(console: &Console, asked: Reconcile) -> Outcome {
         Ok(()) | Err(Failure::ClosedPipe) => {}
         Err(failure) => return Err(failure),
     }
-    if summary.total == 0 && !(reconciliation.has_suspect_columns() && selection.filter.is_empty()) {
+    if summary.total == 0 && !reconciliation.has_suspect_columns() {
         return Ok(());
     }
     let age = Timestamp::now().duration_since(reconciliation.fetch.fetched_at);

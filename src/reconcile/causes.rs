@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::comparer::guid;
 use super::halves::in_halves;
-use super::join::Sides;
+use super::join::{Sides, differing_columns};
 use super::key::KeyHasher;
 use super::target::SpoolReader;
 use super::{Cause, Mismatch, ReconcileError, Result, Status, check};
@@ -70,8 +70,15 @@ impl Lineage {
     }
 }
 
-pub fn explain(session: &Session, sides: Sides<'_>, lineage: &Lineage, mismatches: &mut [Mismatch]) -> Result<()> {
-    explain_present_rows(sides, lineage, mismatches)?;
+/// `suspects` are the compared columns that differ in nearly every row, and so count for nothing.
+pub fn explain(
+    session: &Session,
+    sides: Sides<'_>,
+    lineage: &Lineage,
+    suspects: &[usize],
+    mismatches: &mut [Mismatch],
+) -> Result<()> {
+    explain_present_rows(sides, lineage, suspects, mismatches)?;
     let mut extra = mismatches.iter_mut().filter(|mismatch| mismatch.status == Status::Extra).collect_vec();
     match sides.key {
         _ if extra.is_empty() => Ok(()),
@@ -82,7 +89,12 @@ pub fn explain(session: &Session, sides: Sides<'_>, lineage: &Lineage, mismatche
 
 /// Walks back through the versions of each missing or different row. All rows take one step at a time, in the order of
 /// the file, because reading it here and there would take many times as long.
-fn explain_present_rows(sides: Sides<'_>, lineage: &Lineage, mismatches: &mut [Mismatch]) -> Result<()> {
+fn explain_present_rows(
+    sides: Sides<'_>,
+    lineage: &Lineage,
+    suspects: &[usize],
+    mismatches: &mut [Mismatch],
+) -> Result<()> {
     let is_open = |mismatch: &Mismatch| matches!(mismatch.status, Status::Missing | Status::Different);
     // The oldest version so far that the target is known to lack, and the mismatch.
     let mut open: Vec<(Version, usize)> = mismatches
@@ -111,7 +123,7 @@ fn explain_present_rows(sides: Sides<'_>, lineage: &Lineage, mismatches: &mut [M
                 session.reading(|| {
                     for (version, index) in chunk {
                         let previous = lineage.link(*version).previous.unwrap_or(*version);
-                        agreeing.push(past.agrees(previous, *version, &mismatches[*index])?);
+                        agreeing.push(past.agrees(previous, *version, &mismatches[*index], suspects)?);
                     }
                     Ok::<_, ReconcileError>(())
                 })?;
@@ -156,9 +168,11 @@ impl<'a> Past<'a> {
     }
 
     /// Whether the row was as the target has it in `version`, which `next` replaced.
-    fn agrees(&mut self, version: Version, next: Version, mismatch: &Mismatch) -> Result<bool> {
+    fn agrees(&mut self, version: Version, next: Version, mismatch: &Mismatch, suspects: &[usize]) -> Result<bool> {
         if let Some(target_row) = mismatch.target_row {
-            return self.has_values_of(version, target_row, mismatch.differing());
+            let Stored::Row(row) = self.earlier.get(version)? else { return Ok(false) };
+            let differing = differing_columns(self.sides.compared, row, self.target.get(target_row as usize)?);
+            return Ok(differing.is_none_or(|columns| columns.iter().all(|index| suspects.contains(&index))));
         }
         Ok(match self.earlier.get(version)? {
             Stored::Row(row) => self.hasher.of_row(row) != self.hasher.of_row(self.later.row(next)?),
@@ -166,16 +180,11 @@ impl<'a> Past<'a> {
         })
     }
 
-    pub fn has_values_of(
-        &mut self,
-        version: Version,
-        target_row: u32,
-        columns: impl IntoIterator<Item = usize>,
-    ) -> Result<bool> {
+    /// Whether `version` has the target's value in one of the compared columns.
+    pub fn has_value_of(&mut self, version: Version, target_row: u32, column: usize) -> Result<bool> {
         let Stored::Row(row) = self.earlier.get(version)? else { return Ok(false) };
-        let record = self.target.get(target_row as usize)?;
-        let mut comparers = columns.into_iter().map(|index| &self.sides.compared[index]);
-        Ok(comparers.all(|comparer| comparer.is_same(comparer.pair.cell_in(row), record)))
+        let comparer = &self.sides.compared[column];
+        Ok(comparer.is_same(comparer.pair.cell_in(row), self.target.get(target_row as usize)?))
     }
 }
 

@@ -53,7 +53,7 @@ pub enum ReconcileError {
     NotAPair(String),
     #[error("The column {0} is mapped twice.")]
     MappedTwice(String),
-    #[error("\"{value}\", on line {line} in the target's column {column}, could be day-first or month-first.")]
+    #[error("\"{value}\", on line {line} in the target's column {column}, could be read as more than one date.")]
     AmbiguousDate { column: String, value: String, line: u32 },
     #[error("\"{value}\", on line {line} in the target's column {column}, could have decimals or thousands.")]
     AmbiguousNumber { column: String, value: String, line: u32 },
@@ -100,7 +100,7 @@ impl Hinted for ReconcileError {
                 return format!("In --map, theirs comes first. Its columns are: {header}.");
             }
             Self::NotAPair(_) | Self::MappedTwice(_) => "Write --map theirs=ours,theirs=ours, with each column once.",
-            Self::AmbiguousDate { .. } => "Add --dates day-first or --dates month-first.",
+            Self::AmbiguousDate { .. } => "Add --dates day-first, month-first or year-first.",
             Self::AmbiguousNumber { .. } => "Add --decimal point or --decimal comma, for the mark before the decimals.",
             Self::UnknownZone(_) => "Give a name such as Europe/Berlin, an offset such as +01:00, or local.",
             Self::Filter(problem) => &problem.hint,

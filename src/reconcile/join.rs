@@ -173,7 +173,7 @@ impl Scan {
 }
 
 /// `None` where the rows agree. `compared` is in the layout's order, so one walk along the row serves all of them.
-fn differing_columns(compared: &[Comparer], row: Row<'_>, record: Record<'_>) -> Option<ColumnSet> {
+pub fn differing_columns(compared: &[Comparer], row: Row<'_>, record: Record<'_>) -> Option<ColumnSet> {
     let mut differing = None;
     let mut cells = row.cells();
     let mut next = 0;

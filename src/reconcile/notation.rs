@@ -57,10 +57,11 @@ impl Evidence {
         if starts_with_year && self.precision == Some(Precision::Second) {
             return;
         }
-        let Some(time) = WrittenTime::parse(text, DateOrder::DayFirst) else { return };
+        let orders = [DateOrder::DayFirst, DateOrder::MonthFirst, DateOrder::YearFirst];
+        let Some(time) = orders.into_iter().find_map(|order| WrittenTime::parse(text, order)) else { return };
         self.precision = self.precision.max(Some(time.precision));
         match time.order {
-            OrderShown::None => {}
+            OrderShown::None | OrderShown::Only(DateOrder::YearFirst) => {}
             OrderShown::Only(DateOrder::DayFirst) => self.day_first = true,
             OrderShown::Only(DateOrder::MonthFirst) => self.month_first = true,
             OrderShown::Ambiguous => self.first_ambiguous_row = self.first_ambiguous_row.or(Some(row)),
@@ -105,7 +106,6 @@ pub fn find_notations(
 ) -> Result<Vec<Notation>> {
     let columns = gather(target, pairs, cancel)?;
     let whole_file = columns.iter().fold(Evidence::default(), Evidence::merged);
-    let examples = target.examples()?;
     let notation = |(pair, own): (&&Pair, &Evidence)| {
         let has_no_marks = |evidence: &Evidence| !evidence.decimal_point && !evidence.decimal_comma;
         // Where commas separate the cells, or the format is JSON, a point is the decimal mark.
@@ -131,7 +131,7 @@ pub fn find_notations(
             decimal: decimal.unwrap_or(DecimalMark::Point),
             dates: dates.unwrap_or(DateOrder::DayFirst),
             precision: own.precision.unwrap_or(Precision::Second),
-            is_label: examples[pair.target].as_ref().is_some_and(|example| !is_value(example)),
+            is_label: target.examples[pair.target].as_ref().is_some_and(|example| !is_value(example)),
         })
     };
     pairs.iter().zip(&columns).map(notation).collect()

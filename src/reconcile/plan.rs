@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use jiff::tz::TimeZone;
 
-use super::comparer::has_labels;
+use super::comparer::{guid, has_labels};
 use super::target::{Names, is_annotation, simplified};
 use super::{DateOrder, DecimalMark, ReconcileError, Result, Target};
 use crate::model::names::{self, split_list};
@@ -57,7 +57,7 @@ impl Mapping {
         let pairs = list.split([',', ';', '\n']).filter(|pair| !pair.trim().is_empty());
         // PowerShell passes `a=b,c=d` to a program as `a=b c=d`.
         let pairs = pairs.flat_map(|pair| match pair.matches('=').count() {
-            2.. => pair.split_whitespace().collect(),
+            2.. => after_each_column(pair),
             _ => vec![pair],
         });
         let mapping = |pair: &str| {
@@ -226,7 +226,13 @@ fn match_columns(layout: &Layout, columns: &[Column], target: &Target, options: 
     let names = Names::new(layout, options);
     let unmapped = (0..target.header.len()).filter(|heading| !headings.contains(&Some(*heading)));
     let found = unmapped.filter_map(|heading| Some((names.find(&target.header[heading])?, heading))).sorted();
-    for ((_, position), heading) in found {
+    // A staging table often has an `Id` of its own, which is a running number.
+    let is_own_id = |heading: usize| {
+        simplified(&target.header[heading]) == "id"
+            && target.examples[heading].as_ref().is_some_and(|it| guid(it).is_none())
+    };
+    for ((_, position), heading) in found.filter(|((_, position), heading)| position.is_some() || !is_own_id(*heading))
+    {
         headings[position.map_or(0, |position| position + 1)].get_or_insert(heading);
     }
     let pair = |(index, column): (usize, &Column)| {
@@ -239,6 +245,18 @@ fn match_columns(layout: &Layout, columns: &[Column], target: &Target, options: 
         Some(Pair { column: column.clone(), position, target: heading, label, is_confirmed: false })
     };
     Ok(columns.iter().enumerate().filter_map(pair).collect())
+}
+
+/// Cuts `Acc Id=accountid Cust Name=name` after the word that follows each `=`.
+fn after_each_column(mut rest: &str) -> Vec<&str> {
+    let mut pairs = Vec::new();
+    while !rest.trim().is_empty() {
+        let equals = rest.find('=').unwrap_or(rest.len());
+        let (pair, after) = rest.split_at(rest[equals..].find(' ').map_or(rest.len(), |length| equals + length));
+        pairs.push(pair);
+        rest = after;
+    }
+    pairs
 }
 
 fn find_heading(target: &Target, name: &str) -> Option<usize> {

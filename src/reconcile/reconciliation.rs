@@ -97,7 +97,7 @@ pub fn reconcile(
         suspects.iter().filter(|_| is_different).for_each(|suspect| mismatch.differing.set(suspect.index, false));
         !is_different || !mismatch.differing.is_empty()
     });
-    explain(session, sides, &lineage, &mut mismatches)?;
+    explain(session, sides, &lineage, &suspects.iter().map(|suspect| suspect.index).collect_vec(), &mut mismatches)?;
     Ok(Reconciliation {
         session: session.path().to_owned(),
         history,
@@ -160,7 +160,7 @@ fn find_suspects(
         let mut once_equal = 0;
         for (version, target_row) in sample.iter().filter_map(|mismatch| mismatch.version.zip(mismatch.target_row)) {
             for earlier in lineage.back_from(version).skip(1).take(SAMPLED_VERSIONS) {
-                if past.has_values_of(earlier, target_row, [index])? {
+                if past.has_value_of(earlier, target_row, index)? {
                     once_equal += 1;
                     break;
                 }

@@ -76,7 +76,11 @@ impl Summary {
         if !selection.filter.is_empty() {
             outcome +=
                 &format!(" where {}, of {} in all", selection.filter, grouped(reconciliation.mismatches.len() as u64));
-        } else if reconciliation.has_suspect_columns() {
+        }
+        if reconciliation.compared.is_empty() {
+            outcome += ", but only keys were compared";
+        }
+        if reconciliation.has_suspect_columns() {
             let columns = count(reconciliation.suspects.len() as u64, "column");
             outcome = format!("{columns} with differences in nearly every row, and {outcome}");
         }
@@ -189,6 +193,11 @@ fn cautions(session: &Session, reconciliation: &Reconciliation) -> Result<Vec<Ca
         let advice =
             format!("{zone} it with --map, leave it out with --ignore {name}, or list them with --compare {name}.");
         cautions.push(Caution { text, advice: Some(advice) });
+    }
+    if reconciliation.compared.is_empty() && !reconciliation.plan.unmatched(target).is_empty() {
+        let text =
+            "No column of the target but the key matches one of the table's, so no value was compared.".to_owned();
+        cautions.push(Caution { text, advice: Some("--map THEIRS=OURS matches them.".to_owned()) });
     }
     let first = |status| reconciliation.mismatches.iter().find(|mismatch| mismatch.status == status);
     if let (0, Some(missing), Some(extra)) = (reconciliation.paired, first(Status::Missing), first(Status::Extra)) {

@@ -15,6 +15,7 @@ const FIRST_SHORT_YEAR: i32 = 50;
 pub enum DateOrder {
     DayFirst,
     MonthFirst,
+    YearFirst,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -184,11 +185,7 @@ impl<'a> Scanner<'a> {
         let second = self.date_part()?;
         self.skip(b"-/., ");
         let Number { value: last, digits } = self.date_part()? else { return None };
-        let year = match digits {
-            ..=2 if last < FIRST_SHORT_YEAR => 2000 + last,
-            ..=2 => 1900 + last,
-            _ => last,
-        };
+        let year = if digits <= 2 { full_year(last) } else { last };
         let (first, second) = match (first, second) {
             (Number { value: year, digits: 4 }, Number { value: month, .. } | Month(month)) => {
                 return Some((date(year, month, last)?, OrderShown::None));
@@ -200,6 +197,8 @@ impl<'a> Scanner<'a> {
             (Month(_), Month(_)) => return None,
         };
         let shown = match (first, second) {
+            // With dashes, a short year may as well come first.
+            _ if digits <= 2 && separator.starts_with(b"-") => OrderShown::Ambiguous,
             (13.., _) => OrderShown::Only(DateOrder::DayFirst),
             (_, 13..) => OrderShown::Only(DateOrder::MonthFirst),
             _ if first == second => OrderShown::None,
@@ -208,7 +207,11 @@ impl<'a> Scanner<'a> {
             _ => OrderShown::Ambiguous,
         };
         let order = if let OrderShown::Only(own) = shown { own } else { order };
-        let date = if order == DateOrder::DayFirst { date(year, second, first) } else { date(year, first, second) };
+        let date = match order {
+            DateOrder::DayFirst => date(year, second, first),
+            DateOrder::MonthFirst => date(year, first, second),
+            DateOrder::YearFirst => date(full_year(first), second, last),
+        };
         Some((date?, shown))
     }
 
@@ -248,6 +251,10 @@ impl<'a> Scanner<'a> {
         };
         Offset::from_seconds(sign * minutes * 60).ok().filter(|_| self.0.is_empty())
     }
+}
+
+fn full_year(short: i32) -> i32 {
+    short + if short < FIRST_SHORT_YEAR { 2000 } else { 1900 }
 }
 
 fn date(year: i32, month: i32, day: i32) -> Option<Date> {

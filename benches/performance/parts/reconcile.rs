@@ -57,7 +57,7 @@ pub fn against_datacompy(rows: usize) {
     let theirs = Run::median((0..RUNS).map(rival));
 
     results::heading(&format!("Reconciling {} of 20 columns, a fifth mismatched", in_rows(rows)));
-    let counting = case.summarise();
+    let counting = case.summarise(RUNS);
     let listing = Run::median((0..RUNS).map(|_| case.run("--format jsonl")));
     assert_eq!(listing.stdout.matches(r#""cause":"not-applied""#).count(), case.total());
     for (what, run, target) in [
@@ -76,7 +76,8 @@ pub fn against_datacompy(rows: usize) {
 }
 
 pub fn growth(rows: usize) {
-    let [small, large] = [rows, 10 * rows].map(|rows| Case::new(rows).summarise());
+    let [small, large] =
+        [rows, 10 * rows].map(|rows| Case::new(rows).summarise(if rows > ROWS_IN_A_FETCH { 1 } else { RUNS }));
     results::heading(&format!("Reconciling {}, against {}", in_rows(10 * rows), in_rows(rows)));
     let target = Target::new(Times(12.0), Times(10.0));
     results::line("Time", Times(large.time.div_duration_f64(small.time)), target, &against(large.time, small.time));
@@ -143,7 +144,7 @@ impl Case {
         Run::exiting_with(MISMATCHES_FOUND, &mut self.session.command(&format!("reconcile target.csv {options}")))
     }
 
-    fn summarise(&self) -> Run {
+    fn summarise(&self, runs: usize) -> Run {
         let Mismatches { missing, extra, different } = self.expected;
         let [missing, extra, different, total] = [missing, extra, different, self.total()].map(grouped);
         let run = |_| {
@@ -152,6 +153,6 @@ impl Case {
                 .saying(&format!("({missing} missing, {extra} extra, {different} different)"));
             run.saying(&format!("By cause: not-applied {total}."))
         };
-        Run::median((0..RUNS).map(run))
+        Run::median((0..runs).map(run))
     }
 }

@@ -157,7 +157,7 @@ impl Rows<'_, '_> {
             // The file's end left that record unfinished, so its last line was not counted.
             return Err(ReconcileError::OpenQuote(line + u64::from(!self.header.has_carriage_returns)));
         }
-        if text == ENDING.trim() || is_no_row(text) || record.iter().eq(&self.header.names) {
+        if text == ENDING.trim() || is_no_row(record) || record.iter().eq(&self.header.names) {
             return Ok(());
         }
         let columns = self.header.names.len();
@@ -174,9 +174,14 @@ impl Rows<'_, '_> {
 }
 
 /// A blank line, or what SQL Server's tools write under the header and after the rows.
-fn is_no_row(text: &str) -> bool {
-    let text = text.trim_start();
+fn is_no_row(record: &StringRecord) -> bool {
+    let text = record.as_slice().trim();
+    // "(39 rows affected)", in any language.
+    let is_row_count = || {
+        let inside = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or_default();
+        inside.contains(|it: char| it.is_ascii_digit()) && inside.contains(' ') && record[0].trim() == text
+    };
     text.bytes().all(|byte| matches!(byte, b'-' | b' ' | b'`' | 0x1a))
-        || (text.starts_with('(') && text.trim_end().ends_with(" affected)"))
+        || is_row_count()
         || text.starts_with("Completion time: ")
 }

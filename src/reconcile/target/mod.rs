@@ -48,6 +48,8 @@ impl TargetKind {
 pub struct Target {
     pub path: PathBuf,
     pub header: Vec<String>,
+    /// For each column, the first value among the first rows.
+    pub examples: Vec<Option<String>>,
     pub(super) kind: TargetKind,
     pub(super) spool: Spool,
     /// Whole sentences on what was odd about the file.
@@ -88,7 +90,7 @@ impl Target {
             notes.push(format!("Line {} of the target is a total, and was left out.", spool.line(last)));
             spool.pop();
         }
-        Ok(Self { path: path.to_owned(), header, kind, spool, notes })
+        Ok(Self { path: path.to_owned(), examples: examples(&spool, header.len())?, header, kind, spool, notes })
     }
 
     pub fn rows(&self) -> usize {
@@ -104,22 +106,21 @@ impl Target {
         !matches!(self.kind, TargetKind::Session { .. })
     }
 
-    /// For each column, the first value among the first rows.
-    pub fn examples(&self) -> Result<Vec<Option<String>>> {
-        let mut examples = vec![None; self.header.len()];
-        let mut reader = self.spool.reader();
-        for row in 0..self.rows().min(100) {
-            let record = reader.get(row)?;
-            for (column, example) in examples.iter_mut().enumerate().filter(|(_, example)| example.is_none()) {
-                *example = record.cell(column).filled().map(str::to_owned);
-            }
-        }
-        Ok(examples)
-    }
-
     pub(super) fn header_in_words(&self) -> String {
         list_in_words(self.header.iter().filter(|name| !name.is_empty() && !is_annotation(name)))
     }
+}
+
+fn examples(spool: &Spool, columns: usize) -> Result<Vec<Option<String>>> {
+    let mut examples = vec![None; columns];
+    let mut reader = spool.reader();
+    for row in 0..spool.len().min(100) {
+        let record = reader.get(row)?;
+        for (column, example) in examples.iter_mut().enumerate().filter(|(_, example)| example.is_none()) {
+            *example = record.cell(column).filled().map(str::to_owned);
+        }
+    }
+    Ok(examples)
 }
 
 /// Whether the row has the word that a spreadsheet puts before its sums, and then nothing but numbers.

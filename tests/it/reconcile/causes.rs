@@ -58,7 +58,7 @@ async fn a_cause_needs_a_state_that_the_row_really_had() {
         "absent missing",
         "back different fax not-applied 2",
         "gone extra not-applied 2",
-        "half different fax not-applied 1",
+        "half different fax",
         "late different fax not-applied 2",
         "new missing not-applied 2",
         "renamed missing not-applied 2",
@@ -119,6 +119,8 @@ async fn a_wrong_match_is_set_aside_but_an_unapplied_bulk_update_is_not() {
         ["n3 different name"]
     );
     reconcile(&rig, &target, &["--key", "accountnumber", "--ignore", "name"]).says(4, "likely a wrong match");
+    reconcile(&rig, &target, &["--key", "accountnumber", "--where", "status = missing"])
+        .says(4, "likely a wrong match");
     assert_eq!(reconcile(&rig, &target, &["--key", "accountnumber", "--compare", "fax"]).lines().len(), 20);
 
     ids.iter().for_each(|id| rig.service.update("account", id, &[("telephone1", r#""new""#)]));

@@ -54,7 +54,7 @@ async fn text_files_in_every_dress() {
     );
     let sql = format!(
         "{}\n{}\n00042  \tMüller, \"Zoë\"\t1234.5000\t2026-01-25 08:00:00.0000000\t1\t0\t3,7\t2020-02-13 00:00:00.000\n\
-         00043  \t=Sum\t1000.0000\t2026-05-01 22:30:00.0000000\t0\t1\tNULL\tNULL\n\n(2 rows affected)\n",
+         00043  \t=Sum\t1000.0000\t2026-05-01 22:30:00.0000000\t0\t1\tNULL\tNULL\n\n(2 Zeilen betroffen)\n",
         header("\t").to_uppercase(),
         ["-----"; 8].join("\t")
     );
@@ -139,6 +139,10 @@ async fn an_ambiguous_column_stops_until_it_is_settled() {
     assert_eq!(differing(dates, "--dates", "day-first"), ["00042 different lastonholdtime"]);
     assert_eq!(differing(dates, "--dates", "month-first").len(), 2);
     reconcile(&rig, format!("{dates}\nx,13/01/2026\ny,01/13/2026"), BY_NUMBER).says(2, "--dates");
+
+    let short = "accountnumber,lastonholdtime\n00042,26-01-25\n00043,26-05-01";
+    reconcile(&rig, short, BY_NUMBER).says(2, "year-first");
+    assert_eq!(differing(short, "--dates", "year-first"), [""; 0]);
 
     let numbers = "accountnumber;creditlimit\n00042;\n00043;2,500";
     reconcile(&rig, numbers, BY_NUMBER).says(2, "column creditlimit").says(2, "--decimal point");

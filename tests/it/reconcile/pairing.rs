@@ -47,6 +47,10 @@ async fn columns_match_by_any_name_or_by_the_map() {
     ] {
         reconcile(&rig, target, &options).says(2, says);
     }
+    let own_id = "Id,Acc No,Fax No\n1,A1,1";
+    reconcile(&rig, own_id, &["--key", "accountnumber", "--map", "Acc No=accountnumber Fax No=fax"])
+        .says(0, "not compared: Id.");
+    reconcile(&rig, "accountnumber,Kundenname\nA1,x", BY_NUMBER).says(0, "only keys were compared").says(0, "--map");
     reconcile(&rig, "accountnumber\n0A1", BY_NUMBER).says(4, "keys such as A1, and the target such as 0A1");
 }
 

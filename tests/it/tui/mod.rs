@@ -8,8 +8,8 @@ mod handing_over;
 mod investigating;
 mod ordering;
 mod random;
-mod recording;
 mod reconciling;
+mod recording;
 mod screens;
 #[cfg(unix)]
 mod terminal;

@@ -22,7 +22,7 @@ async fn the_demos_staging_table_tells_three_stories() {
         .sees("By cause: not-applied 2, missed-by-feed 1");
     ui.sees("Credit Limit: Dataverse 2500, target 1000").sees("and the target did not apply it");
     ui.press("Down").await.sees("The feed never sent this change").sees("Tacoma");
-    ui.press("Esc").await.sees("All tables           3");
+    ui.press("Esc").await.sees("All tables 3");
 }
 
 #[tokio::test]

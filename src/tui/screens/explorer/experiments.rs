@@ -14,8 +14,8 @@ use crate::tui::kit::{Choice, Context, Menu, Outcome, Stop, Ui};
 use crate::tui::screens::access::Access;
 use crate::tui::screens::baselines;
 use crate::tui::screens::demo::Demo;
-use crate::tui::screens::starting::Wanted;
 use crate::tui::screens::reconcile::Subject;
+use crate::tui::screens::starting::Wanted;
 use crate::tui::screens::tables::Opening;
 use crate::workspace::Workspace;
 

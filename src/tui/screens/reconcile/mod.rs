@@ -100,6 +100,7 @@ impl Subject {
                     let choices = [
                         Choice::new("Day first: 01/05 is 1 May", DateOrder::DayFirst),
                         Choice::new("Month first: 01/05 is 5 January", DateOrder::MonthFirst),
+                        Choice::new("Year first: 26-01-05 is 5 January 2026", DateOrder::YearFirst),
                     ];
                     options.dates =
                         Some(ui.choose(Menu::new("How are dates written?", error.to_string(), choices)).await?);

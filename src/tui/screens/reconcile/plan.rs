@@ -48,7 +48,7 @@ pub async fn check(
     ui: &Ui,
     subject: &Subject,
     history: &History,
-    target: &Arc<Target>,
+    target: &Target,
     options: &mut Options,
 ) -> Outcome<Step> {
     let layout = &history.tracker.layout;
@@ -61,14 +61,12 @@ pub async fn check(
         text::duration(age),
         text::count(target.rows() as u64, "row")
     );
-    let sampled = Arc::clone(target);
-    let examples = ui.wait_blocking("Reading the target", move || sampled.examples()).await?;
     let mut at =
         Line::Go(if age > FRESH_FOR && subject.cannot_fetch.is_none() { Step::FetchFirst } else { Step::Compare });
     loop {
         let plan = Plan::new(layout, target, options)?;
         let lines = lines(&plan, target);
-        let choices = lines.iter().map(|line| choice(*line, &plan, target, &examples, options, subject));
+        let choices = lines.iter().map(|line| choice(*line, &plan, target, options, subject));
         let start = if plan.key.is_empty() && matches!(at, Line::Go(_)) { Line::Key } else { at };
         let title = format!("Reconcile {} with {}", history.tracker.label(), target.name());
         let menu = Menu::new(title, &intro, choices).starting_at(lines.iter().position(|it| *it == start).unwrap_or(0));
@@ -96,14 +94,7 @@ fn lines(plan: &Plan, target: &Target) -> Vec<Line> {
         .collect()
 }
 
-fn choice(
-    line: Line,
-    plan: &Plan,
-    target: &Target,
-    examples: &[Option<String>],
-    options: &Options,
-    subject: &Subject,
-) -> Choice<Line> {
+fn choice(line: Line, plan: &Plan, target: &Target, options: &Options, subject: &Subject) -> Choice<Line> {
     let no_key = plan.key.is_empty().then_some("choose a key first");
     match line {
         Line::Go(Step::Compare) => Choice::new("Compare now", line).unless(no_key),
@@ -126,8 +117,9 @@ fn choice(
                 .unwrap_or_else(|| {
                     if find(&plan.left_out).is_some() { "left out" } else { "matches no column" }.to_owned()
                 });
-            let example =
-                examples[heading].as_ref().map(|it| format!("In the target, for example: {}", text::clip(it, 50)));
+            let example = target.examples[heading]
+                .as_ref()
+                .map(|it| format!("In the target, for example: {}", text::clip(it, 50)));
             Choice::new(format!("  {} {role}", text::pad(&target.header[heading], 26)), line)
                 .noting(example.unwrap_or_default())
         }
