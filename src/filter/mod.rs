@@ -39,6 +39,12 @@ pub struct Filter {
     is_plain_search: bool,
 }
 
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
 impl Filter {
     pub fn parse(text: &str) -> Result<Self, FilterError> {
         Self::parse_at(text, &ZonedDateTime::now())

@@ -79,11 +79,18 @@ fn filter(terminal: &mut Terminal, night: &Night, size: Size) {
     }
 
     terminal.settle();
-    terminal.press(&format!("/{}{ENTER}", pasted(&by_value)), |screen| screen.contains(&by_value));
-    let has_ended = lists(night.in_group);
+    let has_some =
+        |screen: &str| screen.contains(&by_value) && !screen.contains(&format!(" of {}", in_rows(size.changes)));
+    let first = terminal.press(&format!("/{}", pasted(&by_value)), has_some);
+    results::line("Filter on a value, to its first rows", Figure::Time(first), Target::NONE, "");
+    terminal.press(ESCAPE, lists(size.changes));
+
+    terminal.settle();
+    terminal.press_for(&format!("/{}{ENTER}", pasted("in no row")), "in no row");
+    let has_ended = |screen: &str| screen.contains("No row matches");
     let mut times = Vec::new();
     while !has_ended(&terminal.screen()) {
-        times.extend(move_about(terminal, size.changes, &has_ended));
+        times.extend(move_about(terminal, size.changes, has_ended));
     }
     if !times.is_empty() {
         results::slowest("The same keys during a filter", times, Target::KEY_PRESS);

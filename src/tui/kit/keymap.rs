@@ -103,6 +103,10 @@ impl<A> Binding<A> {
         Self { while_typing: WhileTyping::Only, ..self }
     }
 
+    pub fn is_only_while_typing(&self) -> bool {
+        matches!(self.while_typing, WhileTyping::Only)
+    }
+
     pub fn map<B>(self, wrap: impl FnOnce(A) -> B) -> Binding<B> {
         let Self { action, keys, hint, description, while_typing } = self;
         Binding { action: wrap(action), keys, hint, description, while_typing }

@@ -8,7 +8,9 @@ use super::commands::{Command, Commands, common_keys};
 use crate::model::Kind;
 use crate::tui::kit::{Binding, Choice, Menu, Offer, Theme};
 
-const WORDS: [(&str, &str); 8] = [
+const WORDS: [(&str, &str); 10] = [
+    ("filter", "Any text, or terms: kind = updated and by ~ sync and time > -2h"),
+    ("•", "Changes that you have not read yet"),
     ("baseline", "The first full read of a table. Its rows are not changes"),
     ("fetch", "One round of asking for changes"),
     ("snapshot", "Every row as known after a fetch"),
@@ -20,7 +22,9 @@ const WORDS: [(&str, &str); 8] = [
 ];
 
 fn choices(commands: &Commands, except: Command) -> impl Iterator<Item = Choice<Command>> {
-    let offered = commands.offers.iter().filter(move |offer| offer.binding.action != except);
+    // What only a key can do, and only at another moment, is left out.
+    let belongs = |it: &&Offer<Command>| it.disabled_reason.is_none() || !it.binding.is_only_while_typing();
+    let offered = commands.offers.iter().filter(belongs).filter(move |offer| offer.binding.action != except);
     offered.map(|Offer { binding, disabled_reason }| {
         let key = commands.key_of(binding).map(|key| key.to_string()).unwrap_or_default();
         Choice::new(binding.description, binding.action).led_by(key, None).unless(*disabled_reason)

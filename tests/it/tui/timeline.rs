@@ -168,3 +168,25 @@ async fn another_processs_fetch_appears_by_itself() {
     rig.fetch("contact").await;
     ui.wait_for("Omar Aziz").await;
 }
+
+#[tokio::test]
+async fn a_filter_over_many_rows_ends_with_all_its_matches_and_not_only_the_first() {
+    let rig = Rig::new();
+    let table = rig.service.add_generated_table("Ledger", 21_000);
+    rig.baseline(&table, &[]).await;
+    let mut ui = Driver::on(&rig).await;
+    ui.paste("id != null").await.sees("1 of 21,000 rows").sees_no("searching");
+}
+
+#[tokio::test]
+async fn the_histogram_jumps_from_bar_to_bar() {
+    let rig = Rig::new();
+    rig.baseline("account", &["fax"]).await;
+    rig.service.run(Experiment::BackdatedImport, Some("account"));
+    rig.fetch("account").await;
+    rig.service.advance_clock(std::time::Duration::from_secs(3600));
+    rig.service.add_rows("account", 3);
+    rig.fetch("account").await;
+    let mut ui = Driver::on(&rig).await;
+    ui.press("End [").await.sees("1 of 4 rows").press("]").await.sees("2 of 4 rows");
+}

@@ -18,7 +18,10 @@ const MARKER: usize = 2;
 const WIDEST: usize = 40;
 /// Text is not cut to less than this to make room for more columns. They scroll instead.
 const NARROWEST: usize = 12;
-const NARROWEST_FILL: usize = 24;
+/// In turn: the width that the filling column asks for, and how narrow the others get for that.
+const SQUEEZES: [(usize, usize); 2] = [(48, 16), (24, NARROWEST)];
+/// Less of a column than this says nothing.
+const SHORTEST_GLIMPSE: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sizing {
@@ -107,9 +110,12 @@ impl Grid {
         let heading = Canvas::take_line(&mut area);
         let room = usize::from(area.width).saturating_sub(MARKER);
         let on_screen = self.cursor.fit(length, area.height).filter_map(&row).collect_vec();
-        let widths = self.widths(columns, &on_screen, room);
+        let mut widths = self.widths(columns, &on_screen, room);
         let whole = self.scroll(&widths, room);
-        let drawn = whole.start..columns.len().min(whole.end + 1);
+        let offset = |widths: &[usize], column| widths[whole.start..column].iter().map(|it| it + GAP).sum::<usize>();
+        let rest = room.saturating_sub(offset(&widths, whole.end));
+        let glimpsed = widths.get_mut(whole.end).filter(|_| rest >= SHORTEST_GLIMPSE).map(|width| *width = rest);
+        let drawn = whole.start..whole.end + usize::from(glimpsed.is_some());
         let selected = self.selected_column.filter(|_| pane == canvas.focus);
 
         let lay_out = |span: &dyn Fn(usize) -> Span<'static>| {
@@ -125,16 +131,19 @@ impl Grid {
         titles.spans.insert(0, Span::styled(if whole.start > 0 { "← " } else { "  " }, theme.muted()));
         canvas.line(heading, titles);
 
-        let selected_row = self.cursor.index;
         canvas.list(area, &mut self.cursor, length, pane, |index| {
             let Some(cells) = row(index) else { return Line::default() };
             lay_out(&|column| {
                 let cell = cells.get(column).cloned().unwrap_or_default();
-                let style = cell.tone.style(theme);
-                let style = if index == selected_row && selected == Some(column) { style.underlined() } else { style };
-                Span::styled(text::pad(cell.within(widths[column]), widths[column]), style)
+                Span::styled(text::pad(cell.within(widths[column]), widths[column]), cell.tone.style(theme))
             })
         });
+        let line = self.cursor.window(length).position(|index| index == self.cursor.index);
+        if let Some((line, column)) = line.zip(selected.filter(|column| whole.contains(column))) {
+            let x = area.x + (MARKER + offset(&widths, column)) as u16;
+            let cell = Rect::new(x, area.y + line as u16, widths[column] as u16, 1).intersection(area);
+            canvas.frame.buffer_mut().set_style(cell, theme.accent().underlined());
+        }
         whole
     }
 
@@ -154,13 +163,17 @@ impl Grid {
                 widths[column] = cells(column).map(|cell| cell.within(0).width()).max().unwrap_or(1);
             }
         }
-        widths[fill] = widths[fill].min(NARROWEST_FILL);
-        while span(&widths) > room
-            && let Some(widest) = of(Sizing::Fit).filter(|it| widths[*it] > NARROWEST).max_by_key(|it| widths[*it])
-        {
-            widths[widest] -= 1;
+        for (wanted, narrowest) in SQUEEZES {
+            widths[fill] = self.widest_seen[fill].min(wanted);
+            while span(&widths) > room
+                && let Some(widest) = of(Sizing::Fit).filter(|it| widths[*it] > narrowest).max_by_key(|it| widths[*it])
+            {
+                widths[widest] -= 1;
+            }
         }
-        widths[fill] = self.widest_seen[fill].min(widths[fill] + room.saturating_sub(span(&widths)));
+        let up_to_the_edge = room.saturating_sub(span(&widths[..=fill]) - widths[fill]).max(NARROWEST);
+        widths[fill] =
+            self.widest_seen[fill].min(widths[fill] + room.saturating_sub(span(&widths))).min(up_to_the_edge);
         widths
     }
 

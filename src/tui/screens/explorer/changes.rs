@@ -11,16 +11,18 @@ use super::change_detail;
 use super::selection::{Selection, clock};
 use super::session::OpenSession;
 use crate::filter::{Filter, FilterError};
-use crate::model::{Change, History, Kind, Stamps, TrackerId};
+use crate::model::{Change, History, Kind, Stamps, TrackerId, Version};
 use crate::problem::Problem;
 use crate::query::wording::local_time;
 use crate::query::{self, Completion, Counted, DisplayRow, Entry, Field, Names, Query, Sort, Tables, Timeline};
-use crate::session::{Session, SessionError};
+use crate::session::{Session, SessionError, VersionsByTracker};
 use crate::tui::kit::{GridCell, GridColumn, Sizing, Tone};
 use crate::tui::screens::list::{Groups, Order, RowSource, Rows, Selected};
 
 /// Up to this many changes are put in order of time, which reads them all. More stay in the order of their fetches.
 const MOST_SORTED_UNASKED: usize = 5000;
+/// So many rows are read within a frame or two.
+const LOOKED_AT_FIRST: usize = 20_000;
 
 #[derive(Clone)]
 pub struct Changes {
@@ -61,6 +63,10 @@ impl Changes {
 
     fn histories(&self) -> impl Iterator<Item = &Arc<History>> {
         self.selection.histories(&self.tables)
+    }
+
+    fn rows(&self, timeline: Timeline) -> ChangeRows {
+        ChangeRows { timeline, reader: Arc::clone(&self.reader), unexplained: Mutex::default() }
     }
 
     fn is_snapshot(&self) -> bool {
@@ -159,7 +165,26 @@ impl RowSource for Changes {
             let listed = timeline.query().clone().within(Arc::new(timeline.versions()));
             timeline = listed.timeline(&session, Some(&Sort { field: Field::Time, descending: false }), cancel)?;
         }
-        Ok(ChangeRows { timeline, reader: Arc::clone(&self.reader), unexplained: Mutex::default() })
+        Ok(self.rows(timeline))
+    }
+
+    fn first_matches(&self, filter: &Filter, cancel: &CancellationToken) -> Result<Option<ChangeRows>, Problem> {
+        let scope = self.selection.period.scope();
+        let fetches = self.histories().flat_map(|it| scope.fetches_of(it).iter().map(|fetch| (it.tracker.id, fetch)));
+        let mut versions = VersionsByTracker::new();
+        let mut left = LOOKED_AT_FIRST;
+        for (tracker, fetch) in fetches.sorted_by_key(|(tracker, fetch)| (fetch.number, *tracker)) {
+            for version in (fetch.versions.start.0..fetch.versions.end.0).take(left) {
+                versions.entry(tracker).or_default().put(Version(version));
+                left -= 1;
+            }
+        }
+        if left > 0 {
+            return Ok(None);
+        }
+        let timeline =
+            self.query(filter)?.within(Arc::new(versions)).timeline(&Session::open(&self.path)?, None, cancel)?;
+        Ok(Some(self.rows(timeline)))
     }
 
     fn count(

@@ -308,7 +308,7 @@ impl Screen for Explorer {
             ..70 => 0,
             70..110 => 23,
             110..140 => 28,
-            _ => 38,
+            _ => 32,
         };
         let [side, main] = Layout::horizontal([Constraint::Length(side_width), Constraint::Fill(1)]).areas(area);
         let selection = &self.navigation.selection;

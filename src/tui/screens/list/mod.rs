@@ -27,7 +27,7 @@ use crate::tui::kit::{Binding, Canvas, Context, Field, Grid, Key, Motion, Pane, 
 
 pub const LIST: Pane = Pane("list");
 /// From this width on, the detail stands beside the list.
-const SIDE_BY_SIDE: u16 = 150;
+const SIDE_BY_SIDE: u16 = 160;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -362,7 +362,7 @@ impl<S: RowSource> RowList<S> {
         let [list, detail] = if area.height < 14 {
             if self.focus == DETAIL { [Rect::ZERO, area] } else { [area, Rect::ZERO] }
         } else if area.width >= SIDE_BY_SIDE {
-            Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(area)
+            Layout::horizontal([Constraint::Fill(2), Constraint::Fill(1)]).areas(area)
         } else {
             // A short list leaves its room to the detail pane.
             let filter_lines = u16::from(!self.filter().is_empty()).max(2 * u16::from(self.is_typing()));

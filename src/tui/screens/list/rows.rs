@@ -16,10 +16,10 @@ const TEXTS_KEPT: usize = 2000;
 pub type KeyOf<S> = <<S as RowSource>::Rows as Rows>::Key;
 pub type SelectedOf<S> = Selected<<<S as RowSource>::Rows as Rows>::Row>;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Request<S: RowSource> {
     source: S,
-    filter: String,
+    filter: Filter,
     order: Option<Order<S::Field>>,
 }
 
@@ -38,6 +38,8 @@ struct Texts<S: RowSource> {
 /// The last rows stay until the next have been read, so that nothing flickers.
 pub struct LoadedRows<S: RowSource> {
     pub rows: Option<Arc<S::Rows>>,
+    /// Of the last rows that were read to their end.
+    filtered_by: Filter,
     /// Counts the times that `rows` was replaced.
     pub serial: u64,
     /// Text from an earlier generation is shown, and read again.
@@ -45,6 +47,7 @@ pub struct LoadedRows<S: RowSource> {
     cells: HashMap<usize, (u64, Vec<GridCell>)>,
     selected: Option<(u64, usize, SelectedOf<S>)>,
     row_load: Latest<Request<S>, S::Rows>,
+    first_load: Latest<Request<S>, Option<S::Rows>>,
     text_load: Latest<TextRequest, Texts<S>>,
 }
 
@@ -52,11 +55,13 @@ impl<S: RowSource> LoadedRows<S> {
     pub fn new() -> Self {
         Self {
             rows: None,
+            filtered_by: Filter::default(),
             serial: 0,
             generation: 0,
             cells: HashMap::new(),
             selected: None,
             row_load: Latest::urgent(),
+            first_load: Latest::default(),
             text_load: Latest::urgent(),
         }
     }
@@ -89,12 +94,19 @@ impl<S: RowSource> LoadedRows<S> {
 
     /// Returns whether there are new rows.
     pub fn load_rows(&mut self, ui: &Ui, source: &S, filter: &Filter, order: Option<&Order<S::Field>>) -> bool {
-        let request = Request { source: source.clone(), filter: filter.text().to_owned(), order: order.cloned() };
-        let source = source.clone();
-        let filter = filter.clone();
-        let order = order.cloned();
-        let select = move |cancel: &_| source.select(&filter, order.as_ref(), cancel);
-        let Some(rows) = self.row_load.request(ui, Some(request), select) else { return false };
+        let request = Request { source: source.clone(), filter: filter.clone(), order: order.cloned() };
+        let asked = request.clone();
+        let select = move |cancel: &_| asked.source.select(&asked.filter, asked.order.as_ref(), cancel);
+        let all = self.row_load.request(ui, Some(request.clone()), select);
+        if all.is_some() {
+            self.filtered_by = filter.clone();
+        }
+        // Rows that are only read again, as after a fetch, must not shrink meanwhile.
+        let wants_first = self.is_loading() && order.is_none() && !filter.is_empty() && *filter != self.filtered_by;
+        let key = wants_first.then(|| request.clone());
+        let first =
+            self.first_load.request(ui, key, move |cancel| request.source.first_matches(&request.filter, cancel));
+        let Some(rows) = all.or(first.flatten().filter(|rows| rows.len() > 0)) else { return false };
         self.rows = Some(Arc::new(rows));
         self.serial += 1;
         self.forget_text();

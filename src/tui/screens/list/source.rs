@@ -35,6 +35,11 @@ pub trait RowSource: Clone + PartialEq + Send + 'static {
         cancel: &CancellationToken,
     ) -> Result<Self::Rows, Problem>;
 
+    /// The matches among the first of very many rows, to show while [`RowSource::select`] reads the rest.
+    fn first_matches(&self, _filter: &Filter, _cancel: &CancellationToken) -> Result<Option<Self::Rows>, Problem> {
+        Ok(None)
+    }
+
     fn count(
         &self,
         filter: &Filter,

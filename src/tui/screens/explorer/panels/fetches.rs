@@ -164,7 +164,7 @@ fn lines(unread: &Selection, histories: &[&Arc<History>], rounds: &[Round]) -> V
     lines.extend(failures.map(gap));
     if rounds.len() > 1 {
         lines.push(FetchLine::new(Period::All, None, "All fetches"));
-        lines.push(FetchLine::new(unread.period.clone(), None, "Since you last looked"));
+        lines.push(FetchLine::new(unread.period.clone(), None, "Since last looked"));
     }
     lines.reverse();
     lines

@@ -23,8 +23,8 @@ pub struct Summary {
     has_histogram: bool,
     /// With the number of the rows that they are for.
     times: Option<(u64, Times)>,
-    /// At the width last drawn.
     histogram: Option<Histogram>,
+    drawn_width: u16,
     load: Latest<u64, Times>,
 }
 
@@ -106,13 +106,23 @@ impl Summary {
     fn draw_histogram(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect, selected: Option<Timestamp>) {
         let theme = canvas.theme;
         let Some((_, times)) = &self.times else { return };
-        let legend = if area.width >= 80 { format!("  {NOT_WATCHED} not watched") } else { String::new() };
-        let width = usize::from(area.width).saturating_sub(26 + legend.chars().count()).max(1);
-        self.histogram.take_if(|histogram| histogram.buckets.len() != width);
-        let histogram = &*self.histogram.get_or_insert_with(|| times.histogram(width));
-        let time = |time| clock(time, canvas.zone, "%H:%M");
-        let start = Span::styled(format!("{} ", time(histogram.start)), theme.muted());
-        let end = Span::styled(format!(" {}", time(histogram.end)), theme.muted());
+        let zone = canvas.zone;
+        let labels = |histogram: &Histogram| {
+            let time = |time| clock(time, zone, "%H:%M");
+            let has_gap = histogram.buckets.iter().any(|bucket| !bucket.watched);
+            let legend =
+                if has_gap && area.width >= 80 { format!("  {NOT_WATCHED} not watched") } else { String::new() };
+            [format!("{} ", time(histogram.start)), format!(" {}{legend}", time(histogram.end))]
+                .map(|it| Span::styled(it, theme.muted()))
+        };
+        if std::mem::replace(&mut self.drawn_width, area.width) != area.width {
+            self.histogram = None;
+        }
+        let histogram = &*self.histogram.get_or_insert_with(|| {
+            let taken = labels(&times.histogram(area.width.into())).iter().map(Span::width).sum();
+            times.histogram(usize::from(area.width).saturating_sub(taken))
+        });
+        let [start, end] = labels(histogram);
         let highest = histogram.buckets.iter().map(|bucket| bucket.count).max().unwrap_or(0);
         let here = selected.map(|time| bar_of(histogram, time));
         let bars = histogram.buckets.iter().enumerate().map(|(index, bucket)| {
@@ -123,11 +133,9 @@ impl Summary {
                 count => Span::styled(LEVELS[(count * LEVELS.len() as u64).div_ceil(highest) as usize - 1], style),
             }
         });
-        let has_gap = histogram.buckets.iter().any(|bucket| !bucket.watched);
-        let legend = has_gap.then(|| Span::styled(legend, theme.muted()));
         let left = area.x + start.width() as u16;
-        canvas.line(area, Line::from_iter(std::iter::once(start).chain(bars).chain([end]).chain(legend)));
-        for (index, x) in (left..).take(width).enumerate() {
+        canvas.line(area, Line::from_iter(std::iter::once(start).chain(bars).chain([end])));
+        for (index, x) in (left..).take(histogram.buckets.len()).enumerate() {
             canvas.target(Rect { x, width: 1, ..area }, Target::Row(Some(HISTOGRAM), index));
         }
     }
