@@ -54,6 +54,7 @@ pub async fn run(connector: Connector, start: Start) -> Result<(), Problem> {
     let (_restore, terminal) = terminal::enter().map_err(failed)?;
     let mut ui = event_loop(terminal, platform, start);
     terminal::forward_input(ui.input());
+    let suspending = terminal::suspend_when_told(ui.repainter());
     let running = async {
         ui.step().await?;
         drop(checked);
@@ -61,8 +62,10 @@ pub async fn run(connector: Connector, start: Start) -> Result<(), Problem> {
         Ok(())
     };
     tokio::select! {
-        ended = running => ended.map_err(failed),
+        biased;
         () = terminal::told_to_stop() => Ok(()),
+        error = suspending => Err(failed(error)),
+        ended = running => ended.map_err(failed),
     }
 }
 

@@ -23,7 +23,7 @@ fn the_key_list_is_current() {
         Arrows, `PgUp`, `PgDn`, `Home`, `End`, the wheel and a click move in every list. In a text field, letters are \
         text, so use a key's second form. `Ctrl+C` cancels running work; when there is none, pressing it twice quits. \
         The terminal of VS Code keeps `Ctrl+P`, `Ctrl+F`, `Ctrl+Q`, `F1`, `F3` and `F5` for itself, so each of those has a \
-        second form too.\n";
+        second form too. `Ctrl+V`, `Shift+Insert` and a right click paste.\n";
     assert_current("keys.md", &format!("{intro}{}", dvdelta::tui::key_reference()));
 }
 

@@ -115,8 +115,16 @@ impl Access {
 
     pub async fn sign_in(&self, ui: &Ui) -> Outcome<Connection> {
         let present = self.connection().map(|connection| connection.profile);
-        let purpose =
-            connect::Purpose::Again { environment: self.environment.clone(), present, last_user: self.last_user() };
+        let workspace = match &self.holder {
+            Holder::NewSession(_) => None,
+            Holder::Workspace { workspace, .. } => Some(workspace.clone()),
+        };
+        let purpose = connect::Purpose::Again {
+            environment: self.environment.clone(),
+            present,
+            last_user: self.last_user(),
+            workspace,
+        };
         connect::ask(ui, purpose, async |connection| self.adopt(ui, connection)).await
     }
 

@@ -1,6 +1,8 @@
 //! Wait, drain, draw once. Nothing ticks unless something on screen counts.
 
+use std::cell::Cell;
 use std::future::poll_fn;
+use std::rc::Rc;
 use std::time::Duration;
 
 use crossterm::event::Event;
@@ -23,17 +25,35 @@ pub struct EventLoop<B: Backend> {
     receiver: UnboundedReceiver<Option<Event>>,
     /// Whether the last frame shows the result of all work.
     is_settled: bool,
+    was_blanked: Rc<Cell<bool>>,
 }
 
 impl<B: Backend> EventLoop<B> {
     pub(in crate::tui) fn new(terminal: Terminal<B>, platform: Platform, first: impl Screen) -> Self {
         let (sender, receiver) = unbounded_channel();
-        Self { terminal, router: Router::new(platform, first), sender, receiver, is_settled: false }
+        Self {
+            terminal,
+            router: Router::new(platform, first),
+            sender,
+            receiver,
+            is_settled: false,
+            was_blanked: Rc::default(),
+        }
     }
 
     /// Where input goes. `None` says that no more will come.
     pub fn input(&self) -> UnboundedSender<Option<Event>> {
         self.sender.clone()
+    }
+
+    /// Has the next frame drawn whole, and not only where it differs from the last.
+    pub fn repainter(&self) -> impl Fn() + use<B> {
+        let was_blanked = Rc::clone(&self.was_blanked);
+        let ui = self.router.ui.clone();
+        move || {
+            was_blanked.set(true);
+            ui.redraw();
+        }
     }
 
     pub fn has_taken_input(&self) -> bool {
@@ -74,6 +94,9 @@ impl<B: Backend> EventLoop<B> {
         }
         if self.router.has_ended() {
             return Ok(false);
+        }
+        if self.was_blanked.take() {
+            self.terminal.swap_buffers();
         }
         self.terminal.draw(|frame| self.router.draw(frame))?;
         // Drawing decides how many rows fit, which may call for more.

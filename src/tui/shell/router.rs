@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use crossterm::event::{Event, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use futures_util::FutureExt;
 use ratatui::Frame;
 
@@ -109,6 +109,10 @@ impl Router {
 
     pub fn receive(&mut self, event: Event) {
         match event {
+            _ if asks_to_paste(&event) => match self.ui.platform().clipboard.paste() {
+                Some(text) => self.receive(Event::Paste(text)),
+                None => self.ui.toast("The clipboard has no text that dvdelta can read. Use the terminal's own paste."),
+            },
             Event::Key(key) => self.press(key),
             Event::Mouse(mouse) => self.point(mouse),
             Event::Paste(text) => {
@@ -211,5 +215,17 @@ impl Router {
                 self.ui.toast(format!("The mouse is {state}."));
             }
         }
+    }
+}
+
+/// The classic Windows console passes these on in raw mode, instead of pasting.
+fn asks_to_paste(event: &Event) -> bool {
+    match event {
+        Event::Key(key) => {
+            Key::of(*key) == Some(Key::Ctrl('v'))
+                || (key.code == KeyCode::Insert && key.modifiers == KeyModifiers::SHIFT)
+        }
+        Event::Mouse(mouse) => mouse.kind == MouseEventKind::Down(MouseButton::Right),
+        _ => false,
     }
 }

@@ -1,6 +1,7 @@
 //! Taking over the real terminal, and giving it back however the program ends.
 
 use std::io::{self, BufWriter, Stdout};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crossterm::event::{
     self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
@@ -12,6 +13,9 @@ use ratatui::backend::CrosstermBackend;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::input::InputNormaliser;
+
+/// The user's choice, which outlasts a suspension.
+static CAPTURES_MOUSE: AtomicBool = AtomicBool::new(true);
 
 pub struct Restore;
 
@@ -29,18 +33,28 @@ pub fn enter() -> io::Result<(Restore, Terminal<CrosstermBackend<BufWriter<Stdou
         // Also for a background task: the loop must not go on drawing over the message. Sessions survive any exit.
         std::process::exit(1);
     }));
-    enable_raw_mode()?;
     let guard = Restore;
+    take_over()?;
+    Ok((guard, Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?))
+}
+
+fn take_over() -> io::Result<()> {
+    enable_raw_mode()?;
     execute!(io::stdout(), EnterAlternateScreen)?;
-    capture_mouse(true);
+    set_mouse_mode(CAPTURES_MOUSE.load(Relaxed));
     // On Windows, crossterm delivers a paste as keys whatever the mode, and the mode can alter Enter.
     if cfg!(unix) {
         execute!(io::stdout(), EnableBracketedPaste)?;
     }
-    Ok((guard, Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?))
+    Ok(())
 }
 
 pub fn capture_mouse(on: bool) {
+    CAPTURES_MOUSE.store(on, Relaxed);
+    set_mouse_mode(on);
+}
+
+fn set_mouse_mode(on: bool) {
     // Everything works by keyboard, so a terminal without a mouse is no error.
     let _ = if on { execute!(io::stdout(), EnableMouseCapture) } else { execute!(io::stdout(), DisableMouseCapture) };
 }
@@ -50,7 +64,7 @@ pub fn ring_bell() {
 }
 
 fn restore() {
-    capture_mouse(false);
+    set_mouse_mode(false);
     if cfg!(unix) {
         let _ = execute!(io::stdout(), DisableBracketedPaste);
     }
@@ -71,6 +85,12 @@ pub fn forward_input(sender: UnboundedSender<Option<Event>>) {
         let mut normaliser = InputNormaliser::new(cfg!(windows));
         while let Ok(burst) = read_burst(&normaliser) {
             for event in normaliser.clean(burst) {
+                // In raw mode the terminal does not turn Ctrl+Z into a signal.
+                #[cfg(unix)]
+                if event == Event::Key(crate::tui::kit::Key::Ctrl('z').into()) {
+                    let _ = signal_hook::low_level::raise(signal_hook::consts::SIGTSTP);
+                    continue;
+                }
                 let _ = sender.send(Some(event));
             }
         }
@@ -93,6 +113,30 @@ pub async fn told_to_stop() {
         () = arrival(ctrl_break(), async |it| it.recv().await) => {}
         () = arrival(ctrl_close(), async |it| it.recv().await) => {}
     }
+}
+
+/// Gives the terminal back for each suspension, and calls `resumed` with it taken over again and blank.
+#[cfg(unix)]
+pub async fn suspend_when_told(resumed: impl Fn()) -> io::Error {
+    use signal_hook::consts::{SIGSTOP, SIGTSTP};
+    use tokio::signal::unix::{SignalKind, signal};
+    let suspending = async {
+        let mut requests = signal(SignalKind::from_raw(SIGTSTP))?;
+        loop {
+            requests.recv().await;
+            restore();
+            signal_hook::low_level::raise(SIGSTOP)?;
+            take_over()?;
+            resumed();
+        }
+    };
+    let Err::<std::convert::Infallible, _>(error) = suspending.await;
+    error
+}
+
+#[cfg(windows)]
+pub async fn suspend_when_told(_: impl Fn()) -> io::Error {
+    std::future::pending().await
 }
 
 /// Never ends for a signal that cannot be listened for.

@@ -226,3 +226,14 @@ async fn a_sign_in_takes_up_the_fetch_that_needed_it_and_not_a_later_question() 
     ui.press("p").await.sees("Sign-in needed").press("Esc F5 Enter Enter").await.sees("Fetch 1: no changes");
     assert!(tenant.rig.service.requests().iter().all(|request| !format!("{request:?}").contains("$count")));
 }
+
+#[tokio::test]
+async fn signing_out_in_mid_session_stops_its_requests() {
+    let tenant = Tenant::start().await;
+    tenant.rig.baseline("account", &["fax"]).await;
+    let mut ui = tenant.run(Start::Session(tenant.rig.path.clone())).await;
+    ui.press("F5 Enter Enter").await.choose(":", "Sign in again").await.press("Up F8").await.sees("Signed out");
+    tenant.rig.service.clear_requests();
+    ui.press("Esc").await.sees("offline").press("F5").await.sees("Sign-in needed");
+    assert_eq!(tenant.rig.service.requests().len(), 0);
+}

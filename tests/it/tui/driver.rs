@@ -26,6 +26,10 @@ const DEADLINE: Duration = Duration::from_secs(60);
 pub struct Copied(pub Rc<RefCell<String>>);
 
 impl Clipboard for Copied {
+    fn paste(&self) -> Option<String> {
+        Some(self.0.borrow().clone())
+    }
+
     fn copy(&self, text: &str) -> bool {
         self.0.replace(text.to_owned());
         true

@@ -67,3 +67,11 @@ async fn a_read_only_session_can_be_browsed_and_rejudged() {
     assert_eq!(fs::read(&rig.path).unwrap(), bytes);
     fs::set_permissions(&rig.path, writable).unwrap();
 }
+
+#[tokio::test]
+async fn reading_a_session_of_format_1_leaves_it_in_that_format() {
+    let rig = Rig::new();
+    fs::write(&rig.path, include_bytes!("../../fixtures/format-1.dvdelta")).unwrap();
+    Driver::on(&rig).await.sees("•").press("M").await.sees_no("•").press("q").await;
+    assert!(rig.session().has_earlier_format());
+}

@@ -57,6 +57,11 @@ impl Terminal {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
+    fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.process_id().unwrap());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     fn assert_restored(&mut self) {
         self.wait_until(|screen| !screen.alternate_screen() && !screen.hide_cursor());
         assert!(self.child.wait().unwrap().success());
@@ -83,7 +88,20 @@ fn the_terminal_is_restored_after_a_signal() {
     let mut terminal = Terminal::demo();
     terminal.at("Pick a table", "");
     assert!(terminal.parser.screen().alternate_screen());
-    let kill = format!("kill -TERM {}", terminal.child.process_id().unwrap());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    terminal.signal("TERM");
+    terminal.assert_restored();
+}
+
+#[test]
+fn suspending_gives_the_terminal_back_and_resuming_draws_again() {
+    let mut terminal = Terminal::demo();
+    terminal.at("Pick a table", "\x1a");
+    terminal.wait_until(|screen| !screen.alternate_screen() && !screen.hide_cursor());
+    // The process stops a moment after it has restored the screen, and an earlier SIGCONT would be lost.
+    while !terminal.parser.screen().alternate_screen() {
+        terminal.signal("CONT");
+        terminal.output.try_iter().for_each(|chunk| terminal.parser.process(&chunk));
+    }
+    terminal.at("Pick a table", "\x11");
     terminal.assert_restored();
 }

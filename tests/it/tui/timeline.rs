@@ -1,5 +1,6 @@
 //! One list for all tables: what is unread, the filter, counts, the grid, and the bell.
 
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEventKind};
 use dvdelta::demo::{Experiment, Fault};
 
 use super::driver::Driver;
@@ -189,4 +190,15 @@ async fn the_histogram_jumps_from_bar_to_bar() {
     rig.fetch("account").await;
     let mut ui = Driver::on(&rig).await;
     ui.press("End [").await.sees("1 of 4 rows").press("]").await.sees("2 of 4 rows");
+}
+
+#[tokio::test]
+async fn the_classic_consoles_ways_to_paste_read_the_clipboard() {
+    let rig = three_fetches().await;
+    let mut ui = Driver::on(&rig).await;
+    ui.copied.0.replace("kind = created".into());
+    ui.press("^v").await.sees("/ kind = created").sees("1 of 1 row").press("Esc").await.sees("of 3 rows");
+    ui.send(Event::Key(KeyEvent::new(KeyCode::Insert, KeyModifiers::SHIFT)));
+    ui.settle().await.sees("1 of 1 row").press("Esc").await.sees("of 3 rows");
+    ui.point(MouseEventKind::Down(MouseButton::Right), "Fetches").await.sees("1 of 1 row");
 }

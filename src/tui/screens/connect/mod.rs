@@ -13,6 +13,7 @@ use crate::problem::{Problem, Remedy};
 use crate::tui::kit::{
     self, Answer, Binding, Canvas, Choice, Context, Field, Job, Key, Menu, Motion, Outcome, Screen, Ui, bind,
 };
+use crate::workspace::Workspace;
 
 #[derive(Clone)]
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
@@ -23,6 +24,8 @@ pub enum Purpose {
         environment: Environment,
         present: Option<Profile>,
         last_user: Option<Uuid>,
+        /// It stops asking the service when the user signs out.
+        workspace: Option<Workspace>,
     },
 }
 
@@ -41,6 +44,7 @@ pub enum Action {
 }
 
 pub enum Reply {
+    SignedOut(Environment),
     Connected(Box<Connection>),
     Discovered { environment: Environment, as_another_account: bool },
 }
@@ -53,7 +57,7 @@ pub async fn ask<T>(ui: &Ui, purpose: Purpose, then: impl AsyncFn(Connection) ->
         let profile = match wanted {
             Purpose::NewSession => connector.profile(None, None, None).ok(),
             // An address that only a session file vouches for is not filled in: the user has to type it.
-            Purpose::Again { environment, present, last_user } => {
+            Purpose::Again { environment, present, last_user, .. } => {
                 present.or_else(|| connector.profile(None, Some(&environment), last_user).ok())
             }
         };
@@ -99,12 +103,13 @@ impl Screen for Connect {
             (Action::SignIn, _) => drop(cx.ok_or_show(self.sign_in(false, cx))),
             (Action::Discover, _) => self.discover(cx),
             (Action::EditProfile, Some(profile)) => self.form.edit_profile(&profile),
-            (Action::SignOut, Some(profile)) => cx.run(async |ui| {
+            (Action::SignOut, Some(profile)) => cx.spawn(async |ui| {
                 let connector = ui.platform().connector.clone();
+                let environment = profile.environment.clone();
                 let sign_out = async move { connector.sign_out(Some(&profile)).await };
                 let had_one = ui.wait(Job::new("Signing out"), sign_out).await?;
                 ui.toast(if had_one { "Signed out on this machine." } else { "No sign-in was saved." });
-                Ok(())
+                Ok(Reply::SignedOut(environment))
             }),
             (Action::EditProfile | Action::SignOut, None) => {}
         }
@@ -112,6 +117,13 @@ impl Screen for Connect {
 
     fn reply(&mut self, reply: Reply, cx: &Context<Reply>) {
         match reply {
+            Reply::SignedOut(of) => {
+                if let Purpose::Again { environment, workspace: Some(workspace), .. } = &self.purpose
+                    && environment.same_as(&of)
+                {
+                    workspace.disconnect();
+                }
+            }
             Reply::Connected(connection) => {
                 cx.toast(connection.notices.join(" "));
                 self.answer.send(*connection);

@@ -24,10 +24,12 @@ impl Memory {
         Ok(session.document(DOCUMENT)?.unwrap_or_default())
     }
 
-    /// If it cannot be saved, some changes only stay unread.
+    /// If it cannot be saved, some changes only stay unread. Looking at a session must not upgrade its format.
     pub fn save(&self, file: &SessionFile) {
-        if !file.read_only {
-            let _ = Session::open(&file.path).and_then(|session| session.save_document(DOCUMENT, self));
+        if let Ok(session) = Session::open(&file.path)
+            && !(session.is_read_only() || session.has_earlier_format())
+        {
+            let _ = session.save_document(DOCUMENT, self);
         }
     }
 }
