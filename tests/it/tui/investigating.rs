@@ -66,7 +66,7 @@ async fn a_dead_link_or_a_lost_column_is_one_key_from_recovery() {
     let mut ui = Driver::on(&rig).await;
     ui.press("F5").await.sees("Account was not fetched").sees("No changes in 1 table");
     ui.press("Esc Home").await.sees("Account failed").sees("Shift+R resyncs").press("p Enter").await;
-    ui.sees_no("Account failed").sees("Fetch 2 (resync)").sees("~ updated").sees_no("missed");
+    ui.sees_no("Account failed").sees("Fetch 2 (resync)").sees("~ updated").sees_no("Missed:");
     rig.service.drop_column("account", "fax");
     ui.press("F5").await.sees("drop fax and resync").press("Enter F5").await.sees("No changes in 2 tables");
 }
@@ -149,7 +149,7 @@ async fn a_link_that_is_refused_for_no_known_reason_is_replaced_only_by_choice()
     let mut ui = Driver::on(&rig).await;
     ui.press("F5").await.sees("Shift+R replace the link and resync").press("Enter").await;
     assert_eq!(rig.history("account").cursor, before.cursor);
-    ui.press("F5 R").await.sees("(resync)").sees("~ updated").sees_no("missed");
+    ui.press("F5 R").await.sees("(resync)").sees("~ updated").sees_no("Missed:");
 }
 
 #[tokio::test]
