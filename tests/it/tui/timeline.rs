@@ -202,3 +202,13 @@ async fn the_classic_consoles_ways_to_paste_read_the_clipboard() {
     ui.settle().await.sees("1 of 1 row").press("Esc").await.sees("of 3 rows");
     ui.point(MouseEventKind::Down(MouseButton::Right), "Fetches").await.sees("1 of 1 row");
 }
+
+#[tokio::test]
+async fn a_name_gives_the_proof_that_its_row_was_not_sent() {
+    let home = tempfile::tempdir().unwrap();
+    let mut ui = Driver::demo(home.path()).await;
+    ui.press("Enter Enter e Enter F5").await.choose("h", "Yuki Tanaka").await.sees("Not returned in fetch 1");
+    let path = home.path().join("proof.html");
+    ui.press("x").await.paste(path.to_str().unwrap()).await.press("Enter").await.sees("Wrote");
+    assert!(std::fs::read_to_string(path).unwrap().contains("Not returned in fetch 1"));
+}

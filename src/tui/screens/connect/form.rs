@@ -238,7 +238,9 @@ impl Form {
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) {
-        let (theme, inputs, profiles) = (canvas.theme, self.inputs(), &self.settings.profiles);
+        let theme = canvas.theme;
+        let inputs = self.inputs();
+        let profiles = &self.settings.profiles;
         let list_height = if profiles.is_empty() { 0 } else { profiles.len().min(8) as u16 + 2 };
         let heights = [Constraint::Max(list_height), Constraint::Min(inputs.len() as u16 + 6)];
         let [saved, form] = Layout::vertical(heights).areas(area);

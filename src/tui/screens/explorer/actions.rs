@@ -1,8 +1,10 @@
-//! The explorer's keys: its own, and those of its parts.
+//! The explorer's keys: its own and those of its parts, when they can be used, and what the footer calls them.
 
+use super::current::Current;
+use super::selection::Period;
 use super::{fetching, inspect, recording, trackers};
 use crate::tui::kit::{Binding, Key, bind};
-use crate::tui::screens::list;
+use crate::tui::screens::list::{self, DETAIL};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -68,4 +70,46 @@ pub fn keys() -> Vec<Binding<Action>> {
         .collect();
     keys.sort_by_key(|binding| LEADING.iter().position(|action| *action == binding.action).unwrap_or(LEADING.len()));
     keys
+}
+
+pub fn disabled_reason(action: Action, current: Current<'_>) -> Option<&'static str> {
+    let is_unfetched = current.session.tables.histories().all(|history| history.fetches.len() < 2);
+    match action {
+        Action::List(action) => current.list.disabled_reason(action),
+        Action::Fetching(action) => fetching::disabled_reason(action, current.session),
+        Action::Inspect(inspect::Action::Open) if current.is_beside_list() => None,
+        Action::Inspect(action) => inspect::disabled_reason(action, current),
+        Action::Recording(action) => recording::disabled_reason(action, current),
+        Action::Trackers(action) => trackers::disabled_reason(action, current),
+        Action::Experiments if !current.session.workspace.file().demo => Some("experiments belong to the demo"),
+        Action::Findings | Action::NetDifference if is_unfetched => Some("nothing has been fetched yet"),
+        Action::Export | Action::Snapshot if current.fetch_number().is_none() => Some("the baseline is not finished"),
+        Action::Snapshot => current.lacks_table(),
+        Action::Pause => current.session.cannot_write().or(current.lacks_table()),
+        _ => None,
+    }
+}
+
+pub fn hint(action: Action, current: Current<'_>) -> Option<&'static str> {
+    use list::Action::{AcceptFilter, Complete, CountBy, Hide, Keep};
+    let is_at_baseline = current.selection.period == Period::Snapshot(0);
+    match action {
+        Action::List(AcceptFilter | Complete) => None,
+        _ if current.list.is_typing() => Some(""),
+        Action::List(Keep | Hide | CountBy) | Action::Export if is_at_baseline => Some(""),
+        Action::Inspect(inspect::Action::Open) if current.is_beside_list() => Some("its rows"),
+        Action::Inspect(inspect::Action::Open) if current.list.focus == DETAIL => Some("whole value"),
+        Action::ToggleCompared if current.list.focus != DETAIL => Some(""),
+        Action::ToggleCompared if current.list.selected_line().is_some_and(|it| it.is_ignored) => {
+            Some("compare column")
+        }
+        Action::Fetching(fetching::Action::Watch) if current.session.workspace.status().watch.is_some() => {
+            Some("stop watching")
+        }
+        Action::Pause if current.table().is_some_and(|it| it.recorded.is_some() && !it.tracker.paused) => {
+            Some("stop recording")
+        }
+        Action::Experiments if current.session.is_ended_demo() => Some("new demo"),
+        _ => None,
+    }
 }

@@ -31,6 +31,11 @@ impl<'a> Current<'a> {
         selected.or_else(|| self.session.tables.get(self.row()?.history.tracker.id))
     }
 
+    /// Whether the Tables or the Fetches pane has the keyboard.
+    pub fn is_beside_list(self) -> bool {
+        !matches!(self.list.focus, list::LIST | list::DETAIL)
+    }
+
     pub fn lacks_table(self) -> Option<&'static str> {
         self.table().is_none().then_some("no table is selected, and Tab goes to them")
     }

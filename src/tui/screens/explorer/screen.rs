@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 use super::actions::{self, Action};
 use super::changes::Changes;
 use super::current::{Current, Reply};
-use super::fetching::{self, Fetching};
+use super::fetching::Fetching;
 use super::memory::{Marks, Memory};
 use super::navigation::Navigation;
 use super::panels::fetches::FETCHES;
@@ -60,54 +60,19 @@ impl Screen for Explorer {
     }
 
     fn disabled_reason(&self, action: Action) -> Option<&'static str> {
-        let current = self.current();
-        let is_unfetched = self.session.tables.histories().all(|history| history.fetches.len() < 2);
         match action {
-            Action::List(action) => self.list.disabled_reason(action),
-            Action::Fetching(action) => fetching::disabled_reason(action, &self.session),
-            Action::Inspect(inspect::Action::Open) if self.is_beside_list() => None,
-            Action::Inspect(action) => inspect::disabled_reason(action, current),
-            Action::Recording(action) => recording::disabled_reason(action, current),
-            Action::Trackers(action) => trackers::disabled_reason(action, current),
-            Action::Experiments if !self.session.workspace.file().demo => Some("experiments belong to the demo"),
-            Action::Findings | Action::NetDifference if is_unfetched => Some("nothing has been fetched yet"),
-            Action::Export | Action::Snapshot if current.fetch_number().is_none() => {
-                Some("the baseline is not finished")
-            }
-            Action::Snapshot => current.lacks_table(),
-            Action::Pause => self.session.cannot_write().or(current.lacks_table()),
             Action::ToggleCompared if self.column_to_toggle().is_none() => {
                 Some("no column is selected, and Tab goes to them")
             }
             Action::Earlier | Action::Later if !self.summary.can_jump() => {
                 Some("only a list of several fetches has a histogram")
             }
-            _ => None,
+            _ => actions::disabled_reason(action, self.current()),
         }
     }
 
     fn hint(&self, action: Action) -> Option<&'static str> {
-        use list::Action::{AcceptFilter, Complete, CountBy, Hide, Keep};
-        let is_at_baseline = self.navigation.selection.period == Period::Snapshot(0);
-        match action {
-            Action::List(AcceptFilter | Complete) => None,
-            _ if self.list.is_typing() => Some(""),
-            Action::List(Keep | Hide | CountBy) | Action::Export if is_at_baseline => Some(""),
-            Action::Inspect(inspect::Action::Open) if self.is_beside_list() => Some("its rows"),
-            Action::Inspect(inspect::Action::Open) if self.list.focus == DETAIL => Some("whole value"),
-            Action::ToggleCompared if self.list.focus != DETAIL => Some(""),
-            Action::ToggleCompared if self.list.selected_line().is_some_and(|it| it.is_ignored) => {
-                Some("compare column")
-            }
-            Action::Fetching(fetching::Action::Watch) if self.session.workspace.status().watch.is_some() => {
-                Some("stop watching")
-            }
-            Action::Pause if self.current().table().is_some_and(|it| it.recorded.is_some() && !it.tracker.paused) => {
-                Some("stop recording")
-            }
-            Action::Experiments if self.session.is_ended_demo() => Some("new demo"),
-            _ => None,
-        }
+        actions::hint(action, self.current())
     }
 
     fn act(&mut self, action: Action, cx: &Context<Reply>) {
@@ -121,7 +86,7 @@ impl Screen for Explorer {
             {
                 self.navigation.unfold_quiet_tables();
             }
-            Action::Inspect(inspect::Action::Open) if self.is_beside_list() => self.list.focus = LIST,
+            Action::Inspect(inspect::Action::Open) if self.current().is_beside_list() => self.list.focus = LIST,
             Action::List(action) => self.list.act(action, cx),
             Action::Fetching(action) => self.fetching.act(action, current, cx),
             Action::Inspect(action) => inspect::act(action, current, cx),
@@ -304,7 +269,7 @@ impl Screen for Explorer {
 
     fn draw(&mut self, canvas: &mut Canvas<'_, '_>, area: Rect) {
         let side_width = match area.width {
-            ..70 if self.is_beside_list() => area.width,
+            ..70 if self.current().is_beside_list() => area.width,
             ..70 => 0,
             70..110 => 23,
             110..140 => 28,
@@ -351,10 +316,6 @@ impl Explorer {
         Current { session: &self.session, selection: &self.navigation.selection, list: &self.list }
     }
 
-    fn is_beside_list(&self) -> bool {
-        matches!(self.list.focus, TABLES | FETCHES)
-    }
-
     fn go_in(&mut self, pane: Pane, motion: Motion) {
         self.note_what_was_read();
         self.just_toggled = None;
@@ -369,7 +330,7 @@ impl Explorer {
     fn note_what_was_read(&mut self) {
         let selection = &self.navigation.selection;
         let Some((_, rows)) = self.list.rows().filter(|_| self.list.filter().is_empty()) else { return };
-        let is_in_one_table = selection.table.is_some() && !self.is_beside_list();
+        let is_in_one_table = selection.table.is_some() && !self.current().is_beside_list();
         let lists_changes = !matches!(selection.period, Period::Snapshot(_) | Period::Net { .. });
         if lists_changes && (is_in_one_table || self.list.on_screen().end == rows.len()) {
             self.navigation.mark_read(rows.timeline.query().tables());
