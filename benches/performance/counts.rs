@@ -14,7 +14,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    fn by_kind(self) -> [(&'static str, usize); 4] {
+    pub fn by_kind(self) -> [(&'static str, usize); 4] {
         [("created", self.created), ("updated", self.updated), ("deleted", self.deleted), ("unchanged", self.unchanged)]
     }
 

@@ -18,8 +18,8 @@ mod values;
 use clap::Parser;
 
 use columns::Shape;
-use parts::night::Size;
-use parts::{commands, explorer, findings, picker, reconcile, scale, speed, timeline};
+use parts::night::{Night, Size};
+use parts::{commands, explorer, filter, findings, picker, reconcile, scale, speed, timeline};
 
 #[derive(Parser)]
 struct Arguments {
@@ -40,7 +40,12 @@ fn main() {
     let Arguments { names, quick, .. } = Arguments::parse();
     let rows = |full: usize| if quick { (full / 50).max(20) } else { full };
     let (small, medium, large) = (1000, rows(300_000), rows(1_000_000));
-    let night = |shape, tables, fetches, changes| timeline::measure(Size { shape, tables, fetches, changes });
+    let night = |shape, tables, fetches, changes| {
+        let size = Size { shape, tables, fetches, changes };
+        let night = Night::new(size);
+        filter::changes(&night, size);
+        timeline::measure(night, size);
+    };
     let parts: [(&str, &dyn Fn()); _] = [
         ("speed-small", &|| speed::against_script(Shape::Mixed, small, speed::NO_SLOWER)),
         ("speed-medium", &|| speed::against_script(Shape::Mixed, medium, speed::FAR_FASTER)),
@@ -59,6 +64,7 @@ fn main() {
         ("timeline-small", &|| night(Shape::Mixed, 5, 4, small)),
         ("timeline-wide", &|| night(Shape::Wide, 5, 4, rows(50_000))),
         ("timeline-fetches", &|| night(Shape::Mixed, 2, rows(10_000), 8 * rows(10_000))),
+        ("timeline-snapshot", &|| [small, large].into_iter().for_each(filter::snapshot)),
         ("reconcile-speed", &|| [small, large].into_iter().for_each(reconcile::against_datacompy)),
         ("reconcile-growth", &|| reconcile::growth(large)),
         ("recording", &|| parts::recording::start_and_fetch(rows(1000))),

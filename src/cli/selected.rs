@@ -50,7 +50,8 @@ impl Selected {
             let asked = number.or(history.latest().map(|latest| latest.number)).filter(|_| *scope != Scope::All);
             asked.map(|number| session.single_out(history, number)).transpose()?;
         }
-        Ok(Self { session, tables: Tables::new(histories) })
+        let tables = Tables::new(histories).with_quiet(session.quiet_tables()?.into_iter().map(|it| it.table));
+        Ok(Self { session, tables })
     }
 
     pub fn histories(&self) -> impl Iterator<Item = &History> {

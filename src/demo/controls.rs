@@ -267,6 +267,11 @@ impl Controls {
         self.state().environment.clock_offset += jiff::SignedDuration::try_from(by).expect("a step that fits a clock");
     }
 
+    /// Sets that clock, also back.
+    pub fn set_clock(&self, time: jiff::Timestamp) {
+        self.state().environment.set_clock(time);
+    }
+
     /// Changes the label of every lookup to this user, without writing the rows that hold the lookups.
     pub fn rename_user(&self, name: &str, new_name: &str) {
         self.update("systemuser", &self.id_of("systemuser", name), &[("fullname", &quote(new_name))]);

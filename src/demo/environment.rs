@@ -125,6 +125,11 @@ impl Environment {
         now - SignedDuration::from_nanos(now.subsec_nanosecond().into())
     }
 
+    pub fn set_clock(&mut self, time: Timestamp) {
+        self.clock_offset = time.duration_since(Timestamp::now());
+        self.last_write = Timestamp::UNIX_EPOCH;
+    }
+
     /// The time that answers carry. A burst of writes takes it ahead of the clock, a second for each.
     pub fn date(&self) -> Timestamp {
         self.now().max(self.last_write)

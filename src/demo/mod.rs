@@ -23,6 +23,7 @@ mod staging;
 mod table;
 mod token;
 mod traffic;
+mod watched_night;
 
 pub use controls::Controls;
 pub use environment::Backup;
@@ -31,6 +32,7 @@ pub use faults::{Fault, FaultKind, Gate};
 pub use quirks::{Conflict, Expiry, MadeToken, NumberForm, Quirks, TokenStamp};
 pub use service::Service;
 pub use traffic::Request;
+pub use watched_night::WatchedNight;
 
 /// The logical name of the finance and operations customer table.
 pub const CUSTOMERS: &str = "mserp_custcustomerv3entity";

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use rust_xlsxwriter::{Color, Format, Workbook, Worksheet};
+use rust_xlsxwriter::{Color, ConditionalFormatFormula, Format, Workbook, Worksheet};
 
-use super::grid::{self, Field, Grid, Lines};
+use super::grid::{self, CHANGE_HEADER, Field, Grid, Lines};
 use super::walk::walk;
 use super::{ExportProgress, Exported, Result, Source, wording};
 use crate::model::{Kind, text};
@@ -23,6 +23,8 @@ const MAX_DECIMALS: usize = 30;
 /// The most that a cell's tags take in a sheet's XML, and that escaping makes of one byte of its text.
 const MAX_CELL_OVERHEAD: u64 = 100;
 const MAX_ESCAPED_BYTE: u64 = 7;
+/// Packing takes most of the time at the usual level of 6.
+const COMPRESSION_LEVEL: u8 = 2;
 const SUMMARY: &str = "Summary";
 const SUMMARY_HEADER: [&str; 11] = [
     "table",
@@ -100,6 +102,8 @@ struct Book {
     title: String,
     header: Vec<String>,
     next_row: u32,
+    /// Set for a sheet of changes. Rules on this column colour its lines, so that a blank cell need not be written.
+    kind_column: Option<u16>,
     styles: HashMap<Option<Kind>, Style, foldhash::fast::RandomState>,
     /// No fewer than the bytes of XML so far.
     size_bound: u64,
@@ -146,6 +150,7 @@ impl Book {
     fn new(folder: &Path, sheet_rows: u32) -> Result<Self> {
         let mut workbook = Workbook::new();
         workbook.set_tempdir(folder)?;
+        workbook.set_zip_compression_level(COMPRESSION_LEVEL);
         workbook.add_worksheet_with_constant_memory()?.set_name(SUMMARY)?;
         Ok(Self {
             workbook,
@@ -154,6 +159,7 @@ impl Book {
             title: String::new(),
             header: Vec::new(),
             next_row: 0,
+            kind_column: None,
             styles: HashMap::default(),
             size_bound: 0,
             further_sheets: 0,
@@ -165,6 +171,8 @@ impl Book {
     fn start(&mut self, title: &str, header: Vec<String>) -> Result<()> {
         // A sheet's name has at most 31 characters, and some of them go to its number.
         self.title = title.chars().take(25).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        self.kind_column =
+            (0..).zip(&header).find(|(_, name)| *name == "kind" && header == CHANGE_HEADER).map(|(at, _)| at);
         self.header = header;
         self.add_sheet()
     }
@@ -180,16 +188,28 @@ impl Book {
         let sheet = self.workbook.add_worksheet_with_constant_memory()?.set_name(&name)?.set_freeze_panes(1, 0)?;
         write_header(sheet, 0, &self.header)?;
         // Excel extends a filter only as far as its range says, and the number of lines is not known yet.
-        sheet.autofilter(0, 0, self.sheet_rows - 1, u16::try_from(self.header.len() - 1).unwrap_or(u16::MAX))?;
+        let last_column = u16::try_from(self.header.len() - 1).unwrap_or(u16::MAX);
+        sheet.autofilter(0, 0, self.sheet_rows - 1, last_column)?;
+        sheet.set_column_range_format(0, last_column, &Style::new(None).text)?;
+        if let Some(column) = self.kind_column {
+            for kind in Kind::ALL {
+                let rule = format!("=${}2=\"{}\"", rust_xlsxwriter::column_number_to_name(column), kind.word());
+                let fill = Format::new().set_background_color(Color::RGB(fill_of(kind)));
+                let rule = ConditionalFormatFormula::new().set_rule(rule.as_str()).set_format(fill);
+                sheet.add_conditional_format(1, 0, self.sheet_rows - 1, last_column, &rule)?;
+            }
+        }
         self.names.push(name);
         self.next_row = 1;
         Ok(())
     }
 
     fn write_fields(&mut self, sheet: usize, row: u32, kind: Option<Kind>, fields: &[Field<'_>]) -> Result<()> {
+        let is_summary = sheet == 0;
         let sheet = self.workbook.worksheet_from_index(sheet)?;
-        let style = self.styles.entry(kind).or_insert_with(|| Style::new(kind.map(fill_of)));
         for (column, field) in (0..).zip(fields) {
+            let fill = kind.filter(|_| is_summary || self.kind_column.is_none_or(|at| at == column));
+            let style = self.styles.entry(fill).or_insert_with(|| Style::new(fill.map(fill_of)));
             let (Field::Text(content) | Field::Number(content)) = field;
             self.size_bound += MAX_CELL_OVERHEAD + MAX_ESCAPED_BYTE * content.len() as u64;
             let text = match field {
@@ -205,7 +225,13 @@ impl Book {
             };
             let cut = cut_to_fit(text);
             self.cut_cells += u64::from(cut.is_some());
-            sheet.write_string_with_format(row, column, cut.unwrap_or_else(|| text.to_string()), &style.text)?;
+            let text = cut.unwrap_or_else(|| text.to_string());
+            // Looking a format up costs more than writing a cell, so plain text takes its column's.
+            if fill.is_some() || is_summary {
+                sheet.write_string_with_format(row, column, text, &style.text)?;
+            } else if !text.is_empty() {
+                sheet.write_string(row, column, text)?;
+            }
         }
         Ok(())
     }

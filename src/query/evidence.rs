@@ -11,7 +11,7 @@ use super::evidence_wording::{about_absence, about_row};
 use super::scan::stop_if_cancelled;
 use super::{Query, RowReference, Scope, Tables, Timeline};
 use crate::filter::{contains_ignoring_case, equals_ignoring_case};
-use crate::model::{History, RowKey, TrackerId, Version, names, text};
+use crate::model::{History, RowKey, Table, TrackerId, Version, names, text};
 use crate::session::{Result, Session, SessionError, VersionsByTracker};
 
 /// More rows of one name than this are listed, and not each described.
@@ -35,7 +35,11 @@ pub fn evidence(
     row: &RowReference,
     cancel: &CancellationToken,
 ) -> Result<Evidence> {
-    let asked = tables.histories().filter(|history| is_asked_of(row, history)).map(Arc::as_ref).collect_vec();
+    let asked = tables
+        .histories()
+        .filter(|history| is_asked_of(row, &history.tracker.layout.table))
+        .map(Arc::as_ref)
+        .collect_vec();
     let mut similar_names = BTreeSet::new();
     let mut found: Vec<(&History, RowKey)> = Vec::new();
     for history in &asked {
@@ -67,7 +71,8 @@ pub fn evidence(
         }
     }
     if found.is_empty() {
-        sentences.extend(about_absence(row, &asked, tables.zone()));
+        let quiet = session.quiet_tables()?.into_iter().filter(|it| is_asked_of(row, &it.table)).collect_vec();
+        sentences.extend(about_absence(row, &asked, &quiet, tables.zone()));
         if !similar_names.is_empty() {
             sentences.push(format!("These names are similar: {}.", similar_names.iter().join(", ")));
         }
@@ -86,9 +91,9 @@ fn only_table(found: &[(&History, RowKey)], asked: &[&History]) -> Option<Tracke
     concerned.into_iter().map(|history| history.tracker.id).all_equal_value().ok()
 }
 
-fn is_asked_of(row: &RowReference, history: &History) -> bool {
+fn is_asked_of(row: &RowReference, table: &Table) -> bool {
     match row {
-        RowReference::Id { table: Some(table), .. } => names::is_named(&history.tracker.layout.table, table),
+        RowReference::Id { table: Some(name), .. } => names::is_named(table, name),
         _ => true,
     }
 }

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use uuid::Uuid;
 
 use super::RowReference;
-use crate::model::{Change, Counts, Fetch, FetchKind, History, Mode, text};
+use crate::model::{Change, ChangeSource, Counts, Fetch, FetchKind, History, Mode, RecordedTable, text};
 
 /// How many gaps, outages or tables one sentence names.
 const MOST_NAMED: usize = 3;
@@ -45,9 +45,14 @@ pub fn about_row(history: &History, id: Uuid, copies: &[Change], zone: &TimeZone
 }
 
 /// For a row that none of `histories` has ever held.
-pub fn about_absence(row: &RowReference, histories: &[&History], zone: &TimeZone) -> Vec<String> {
+pub fn about_absence(
+    row: &RowReference,
+    histories: &[&History],
+    quiet: &[RecordedTable],
+    zone: &TimeZone,
+) -> Vec<String> {
     let opening = match row {
-        RowReference::Id { table: Some(table), .. } if histories.is_empty() => {
+        RowReference::Id { table: Some(table), .. } if histories.is_empty() && quiet.is_empty() => {
             return vec![format!("This session does not track {table}, so it cannot say whether the row was sent.")];
         }
         RowReference::Id { id, table: Some(table), .. } => format!("This session has never seen {table} {id}."),
@@ -61,7 +66,15 @@ pub fn about_absence(row: &RowReference, histories: &[&History], zone: &TimeZone
     let groups =
         told.into_group_map().into_iter().sorted_by_key(|(_, tables)| (std::cmp::Reverse(tables.len()), tables[0]));
     let paragraphs = groups.map(|(sentences, tables)| format!("{}: {sentences}", few(&tables, "tables")));
-    std::iter::once(opening).chain(paragraphs).collect()
+    std::iter::once(opening).chain(paragraphs).chain(about_quiet_tables(quiet, zone)).collect()
+}
+
+fn about_quiet_tables(quiet: &[RecordedTable], zone: &TimeZone) -> Option<String> {
+    let since = moment(quiet.iter().filter_map(|it| it.source.start()).map(|start| start.time).max()?, zone);
+    let names = few(&quiet.iter().map(|it| &it.table.logical_name).collect_vec(), "tables");
+    let is_polled = |it: &RecordedTable| matches!(it.source, ChangeSource::Versions { .. });
+    let blind = if quiet.iter().any(is_polled) { " Where a table is polled, a deletion would not show." } else { "" };
+    Some(format!("{names}: Recorded since {since}, and no fetch has found a write to any row.{blind}"))
 }
 
 /// The fetches after `last_returned`, or after the baseline, with whatever weakens their silence.
@@ -70,7 +83,7 @@ fn not_returned(history: &History, last_returned: Option<u32>, zone: &TimeZone) 
     let Some(covered) = since.checked_sub(1).map(|start| &history.fetches[start..]) else {
         return vec!["The baseline is not finished, so nothing has been fetched.".to_owned()];
     };
-    let between = |start, end| format!("{} to {}", moment(start, zone), moment(end, zone));
+    let between = |start, end| stretch(start, end, zone);
     let mut sentences = Vec::new();
     match covered {
         [start, later @ ..] if let Some((first, last)) = later.first().zip(later.last()) => {
@@ -124,6 +137,14 @@ fn blind_spot(mode: Mode) -> Option<&'static str> {
 
 fn moment(time: Timestamp, zone: &TimeZone) -> String {
     zone.to_datetime(time).strftime("%A %-d %B %H:%M").to_string()
+}
+
+/// "Monday 4 January 03:15 to 04:15", with the second day only where it is another.
+fn stretch(start: Timestamp, end: Timestamp, zone: &TimeZone) -> String {
+    let local_end = zone.to_datetime(end);
+    let is_same_day = zone.to_datetime(start).date() == local_end.date();
+    let end = if is_same_day { local_end.strftime("%H:%M").to_string() } else { moment(end, zone) };
+    format!("{} to {end}", moment(start, zone))
 }
 
 fn few(items: &[impl std::fmt::Display], noun: &str) -> String {

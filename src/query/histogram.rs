@@ -115,8 +115,10 @@ impl Times {
 
 /// From the fetch before the scope's first, since that is when its changes began to gather, to its last.
 fn span_of(query: &Query, history: &History) -> Option<Range<u32>> {
-    let fetches = query.scope.fetches_of(history);
-    let (first, last) = fetches.first().zip(fetches.last())?;
+    let numbers = query.scope.numbers_of(history);
+    let within =
+        history.fetches.iter().filter(|it| numbers.contains(&it.first_number()) && numbers.contains(&it.number));
+    let (first, last) = within.minmax_by_key(|fetch| fetch.number).into_option()?;
     let before = history.fetches.iter().take_while(|fetch| fetch.number < first.number).last().unwrap_or(first);
     Some(seconds(before.fetched_at)..seconds(last.fetched_at))
 }

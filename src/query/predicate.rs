@@ -132,6 +132,7 @@ fn check(comparison: &Comparison, tables: &Tables) -> Result<(), FilterError> {
         Field::Kind if !names_any(comparison, Kind::ALL.map(Kind::word)) => {
             Err(comparison.wrong_value("kind", format!("The kinds are {}.", Kind::ALL.map(Kind::word).join(", "))))
         }
+        Field::Table if tables.quiet.iter().any(|table| names_any(comparison, table.names())) => Ok(()),
         Field::Table
             if tables.can_refuse_names() && !tables.histories().any(|it| names_tracker(comparison, &it.tracker)) =>
         {

@@ -27,17 +27,21 @@ impl Scope {
         matches!(self, Self::Snapshot(_))
     }
 
-    /// The fetches that stored the scope's versions.
+    /// The fetches that stored the scope's versions. A run of empty ones may reach out of the scope.
     pub fn fetches_of<'a>(&self, history: &'a History) -> &'a [Fetch] {
-        let (first, last) = match self {
-            Self::All => (1, u32::MAX),
-            Self::Fetches(numbers) => (*numbers.start(), *numbers.end()),
-            Self::After(read) => (read.get(&history.tracker.id).map_or(1, |it| it.saturating_add(1)), u32::MAX),
-            Self::Snapshot(number) => (0, number.unwrap_or(u32::MAX)),
-            Self::Net { from, to } => (from.min(to).saturating_add(1), *from.max(to)),
-        };
-        let up_to_last = fetches_up_to(history, last);
-        &up_to_last[up_to_last.partition_point(|fetch| fetch.number < first)..]
+        let numbers = self.numbers_of(history);
+        let up_to_last = fetches_up_to(history, *numbers.end());
+        &up_to_last[up_to_last.partition_point(|fetch| fetch.number < *numbers.start())..]
+    }
+
+    pub(super) fn numbers_of(&self, history: &History) -> RangeInclusive<u32> {
+        match self {
+            Self::All => 1..=u32::MAX,
+            Self::Fetches(numbers) => numbers.clone(),
+            Self::After(read) => read.get(&history.tracker.id).map_or(1, |it| it.saturating_add(1))..=u32::MAX,
+            Self::Snapshot(number) => 0..=number.unwrap_or(u32::MAX),
+            Self::Net { from, to } => from.min(to).saturating_add(1)..=*from.max(to),
+        }
     }
 }
 

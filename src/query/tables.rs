@@ -14,7 +14,7 @@ use super::{Field, GroupValue, Names};
 use crate::filter::{FIELDS, FieldName, FilterError, Side};
 use crate::insight::{Explainer, cascades_of_each};
 use crate::model::names::{self, NameError};
-use crate::model::{Change, Column, Fetch, History, Layout, Stamps, TrackerId, text};
+use crate::model::{self, Change, Column, Fetch, History, Layout, Stamps, TrackerId, text};
 use crate::session::{Result, Session};
 
 /// Cheap to clone.
@@ -23,6 +23,7 @@ pub struct Tables {
     tables: Arc<BTreeMap<TrackerId, Table>>,
     zone: TimeZone,
     knows_all_names: bool,
+    pub(super) quiet: Arc<[model::Table]>,
 }
 
 #[derive(Debug)]
@@ -127,7 +128,8 @@ impl Table {
 
 impl Tables {
     pub fn new(histories: impl IntoIterator<Item = impl Into<Arc<History>>>) -> Self {
-        Self { tables: Arc::default(), zone: TimeZone::system(), knows_all_names: true }.updated(histories)
+        Self { tables: Arc::default(), zone: TimeZone::system(), knows_all_names: true, quiet: Arc::default() }
+            .updated(histories)
     }
 
     /// The zone in which times are worded and counted by the hour.
@@ -140,6 +142,12 @@ impl Tables {
     #[must_use]
     pub fn among_others(self) -> Self {
         Self { knows_all_names: false, ..self }
+    }
+
+    /// Lets a filter name the tables that a recording follows and that have no tracker yet.
+    #[must_use]
+    pub fn with_quiet(self, tables: impl IntoIterator<Item = model::Table>) -> Self {
+        Self { quiet: tables.into_iter().collect(), ..self }
     }
 
     /// A recording has no table until the first write, and so cannot yet tell a wrong name.

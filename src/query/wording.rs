@@ -37,6 +37,8 @@ pub fn preview(tracker: &Tracker, row: Row<'_>) -> String {
     let name = tracker.layout.name_column();
     let cells = row.cells().zip(&tracker.layout.columns).enumerate();
     let telling = cells.filter(|(position, _)| tracker.compared.contains(*position) && Some(*position) != name);
+    // The list has a time of its own.
+    let telling = telling.filter(|(_, (_, column))| column.logical_name != "createdon");
     let shown = telling.filter_map(|(_, (cell, column))| cell.shown_in(column));
     shown.take(COLUMNS_IN_A_LINE).map(|value| cut(&value, 0, SHOWN_IN_A_PREVIEW)).join(" · ")
 }

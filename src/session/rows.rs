@@ -13,8 +13,9 @@ use crate::model::{ROW_SEPARATOR, Row, Stored, TrackerId, Version};
 const PACKED_BYTES: usize = 4048;
 /// However well rows compress, a lookup should not have to unpack more than this.
 const UNPACKED_BYTES: usize = 4 * PACKED_BYTES;
-/// A scan lets go of the file this often, so that it never holds back a checkpoint.
-const SCAN_BYTES: usize = 1 << 20;
+/// A scan lets go of the file this often, so that it never holds back a checkpoint, and what it has
+/// read is still in the processor's cache when it is unpacked.
+const SCAN_BYTES: usize = 256 << 10;
 
 /// Packs consecutive versions into blocks.
 pub(super) struct BlockWriter {
@@ -119,7 +120,7 @@ impl Block {
     }
 
     pub fn text(&self, version: Version) -> Result<&str> {
-        str::from_utf8(self.raw(version)).map_err(|_| SessionError::damaged("a row is not text"))
+        simdutf8::basic::from_utf8(self.raw(version)).map_err(|_| SessionError::damaged("a row is not text"))
     }
 }
 
@@ -185,7 +186,7 @@ impl Session {
         })
     }
 
-    /// Visits every block that holds a `wanted` one of `versions`, and at least one block for each megabyte passed.
+    /// Visits every block that holds a `wanted` one of `versions`, and at least one block for each [`SCAN_BYTES`] passed.
     /// No lock is held during the visits.
     pub(super) fn for_each_block<E: From<SessionError>>(
         &self,

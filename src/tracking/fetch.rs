@@ -95,14 +95,14 @@ impl TrackerFetch {
         }
         self.fetch_from(kind, start, note).await.map_err(|error| match kind {
             FetchKind::Baseline => error,
-            _ => error.explained(history.link_age(Timestamp::now())),
+            _ => error.explained(history.link_age(self.job.clock.now())),
         })
     }
 
     async fn fetch_from(&self, kind: FetchKind, mut start: Start, note: Option<String>) -> Result<Fetched> {
         let is_quiet = self.history.latest().is_some_and(|latest| latest.counts.total() <= QUIET_UP_TO);
         if is_quiet && !kind.reads_whole_table() {
-            let asked_at = Timestamp::now();
+            let asked_at = self.job.clock.now();
             let mut pages = self.client.pages(&start.query, start.link.clone());
             if self.job.is_repeated {
                 pages = pages.failing_fast();
@@ -233,7 +233,7 @@ impl TrackerFetch {
             }
             (Mode::Versions, ..) if let Cursor::AboveVersion(before) = &self.history.cursor => {
                 let began = judge.began_at_service.unwrap_or(judge.started_at);
-                let ended = began.checked_add(Timestamp::now().duration_since(judge.started_at)).unwrap_or(began);
+                let ended = began.checked_add(self.job.clock.now().duration_since(judge.started_at)).unwrap_or(began);
                 Cursor::AboveVersion(before.after_poll(began, ended, judge.highest_version))
             }
             (Mode::Modifiedon, _, Some(newest)) => {

@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::fetch::{Fetched, TrackerFetch};
-use super::{ProgressSet, Result, TrackingError};
+use super::{Clock, ProgressSet, Result, TrackingError};
 use crate::background::blocking;
 use crate::dataverse::Client;
 use crate::model::{Fetch, History, Tracker, User};
@@ -28,6 +28,7 @@ pub struct FetchJob {
     pub user: User,
     pub lease: Arc<Lease>,
     pub consent: Consent,
+    pub clock: Clock,
     /// It is one of a watch's, so a table that fails at once is left to the next and holds no other up.
     pub is_repeated: bool,
     pub progress_set: ProgressSet,
@@ -89,6 +90,7 @@ impl FetchJob {
             user,
             lease,
             consent: Consent::default(),
+            clock: Clock::default(),
             is_repeated: false,
             unsaved: Arc::default(),
             progress_set,
@@ -163,7 +165,7 @@ impl FetchJob {
                 })
             })
             .await?;
-        let started_at = Timestamp::now();
+        let started_at = self.clock.now();
         self.progress_set.expect_tables(histories.len());
         let running = stream::iter(histories.into_iter().enumerate()).map(|(index, history)| {
             let fetching = work(TrackerFetch::new(self, history, last_number + 1));

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use super::Clock;
 use super::assess::{Assessed, Assessment};
 use crate::model::{
     Arrival, Batch, BatchEntry, Etag, Fetch, FetchKind, History, Mode, Row, RowKey, Stored, Verdict, Version,
@@ -17,6 +18,7 @@ const DELETIONS_PER_PAGE: usize = 5000;
 pub struct Judge {
     pub staging: Staging,
     pub kind: FetchKind,
+    clock: Clock,
     pub started_at: Timestamp,
     pub newest_modified: Option<Timestamp>,
     /// Of the rows met, for a tracker that polls `versionnumber`.
@@ -46,7 +48,7 @@ pub struct Judged {
 }
 
 impl Judge {
-    pub fn new(staging: Staging, kind: FetchKind) -> Result<Self> {
+    pub fn new(staging: Staging, kind: FetchKind, clock: Clock) -> Result<Self> {
         let History { tracker, .. } = staging.history();
         let mut due_again = VersionSet::default();
         let last = staging.history().latest();
@@ -61,7 +63,8 @@ impl Judge {
         Ok(Self {
             staging,
             kind,
-            started_at: Timestamp::now(),
+            clock,
+            started_at: clock.now(),
             newest_modified: None,
             highest_version: None,
             began_at_service: None,
@@ -86,7 +89,7 @@ impl Judge {
     }
 
     pub fn restart(&mut self) -> Result<()> {
-        self.started_at = Timestamp::now();
+        self.started_at = self.clock.now();
         self.newest_modified = None;
         self.highest_version = None;
         self.met = VersionSet::default();

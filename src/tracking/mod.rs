@@ -2,6 +2,7 @@
 
 mod assess;
 mod baseline;
+mod clock;
 mod error;
 mod fetch;
 mod job;
@@ -12,6 +13,7 @@ mod restore;
 mod resync;
 
 pub use baseline::Plan;
+pub use clock::Clock;
 pub use error::TrackingError;
 pub use job::{Consent, FetchJob, Operation, Report};
 pub use progress::{Phase, Progress, ProgressSet, TaskProgress};

@@ -81,7 +81,8 @@ impl TrackerFetch {
         let Start { mut query, link, under_way } = start;
         let lease = Arc::clone(&self.job.lease);
         let tracker = self.tracker().id;
-        let judge = blocking(move || Judge::new(Staging::open(lease, tracker)?, kind)).await?;
+        let clock = self.job.clock;
+        let judge = blocking(move || Judge::new(Staging::open(lease, tracker)?, kind, clock)).await?;
         let (mut judge, resume_at) = with_judge(judge, Judge::resume).await?;
         let mut resumed = resume_at.is_some();
         let mut usual_page_size = self.tracker().page_size;

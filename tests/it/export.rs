@@ -186,6 +186,8 @@ async fn a_workbook_keeps_every_digit_and_gives_each_snapshot_a_sheet() {
         assert!(sheet.contains(expected), "{expected} is not in {sheet}");
     }
     assert!(!sheet.contains("<f>"));
+    assert!(sheet.contains("<formula>$D2=") && sheet.contains(r#"sqref="A2:T1048576""#), "no colour by kind: {sheet}");
+    assert!(sheet.split("<c ").skip(1).all(|cell| cell.contains(" s=")), "a cell has no format: {sheet}");
     assert!(exported.notices[0].contains("2 numbers"), "{exported:?}");
     assert!(part(&path, "xl/worksheets/sheet1.xml").contains(&exported.notices[0]));
 

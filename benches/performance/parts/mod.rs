@@ -2,6 +2,7 @@
 
 pub mod commands;
 pub mod explorer;
+pub mod filter;
 pub mod findings;
 pub mod night;
 pub mod picker;

@@ -14,8 +14,7 @@ const ON_VALUES: Target = Target::new(Figure::millis(800), Figure::millis(200));
 /// The pace of a key that is held down.
 const KEY_REPEAT: Duration = Duration::from_millis(30);
 
-pub fn measure(size: Size) {
-    let mut night = Night::new(size);
+pub fn measure(mut night: Night, size: Size) {
     results::heading(&format!("The timeline of {}", size.in_words()));
     let opening = median((0..5).map(|_| Terminal::open(&night.session).until(on_row(1, size.changes))));
     let target = Target::new(Figure::millis(300), Figure::millis(50));

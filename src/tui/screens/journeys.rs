@@ -86,6 +86,7 @@ async fn explore(ui: &Ui, demos: &Demos, mut opened: Opened) -> Outcome {
         close(ui, workspace).await;
         match exit? {
             Exit::Home => return Ok(()),
+            Exit::NightWatch => opened = super::night_watch::create(ui, demos).await?,
             Exit::NewDemo => opened = create_demo(ui, demos).await?,
         }
     }

@@ -14,6 +14,7 @@ mod home;
 
 mod journeys;
 mod list;
+mod night_watch;
 mod paths;
 mod reconcile;
 mod session_files;

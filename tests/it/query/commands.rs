@@ -193,3 +193,17 @@ async fn waiting_ends_at_the_first_new_match_or_exits_4() {
     rig.service.inject(Fault::status(400, "").always());
     run(&rig, "fetch|--wait|1s", 1);
 }
+
+#[tokio::test]
+async fn a_recordings_quiet_tables_can_be_waited_for_and_asked_about() {
+    let rig = Rig::new();
+    text(&rig, &format!("record|--env|{}", rig.service.url()));
+    let contact = format!("history|{}/main.aspx?etn=contact&id={}", rig.service.url(), rig.service.ids("contact")[0]);
+    rig.service.run(Experiment::Create, Some("account"));
+    assert_eq!(names(&rig, "fetch|--where|table = account and creditlimit != 1|--wait|5m").len(), 1);
+    assert_eq!(names(&rig, "show|--where|table = contact"), [""; 0]);
+    run(&rig, "show|--where|table = contcat", 2);
+    assert_holds(&text(&rig, &contact), &["contact: Recorded since", "no fetch has found a write"]);
+    let other_account = text(&rig, &format!("history|{}", rig.service.id_of("account", "Alder Foods")));
+    assert_holds(&other_account, &["account: Not returned in fetch 1, which covers", "more tables: Recorded since"]);
+}

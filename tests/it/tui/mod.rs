@@ -6,6 +6,7 @@ mod driver;
 mod findings;
 mod handing_over;
 mod investigating;
+mod night_watch;
 mod ordering;
 mod random;
 mod reconciling;

@@ -54,6 +54,7 @@ pub enum Reply {
     Visit(Selection),
     FromFindings(findings::Next),
     Added(Vec<TrackerId>),
+    NightWatch,
     Experimented { added: Vec<TrackerId>, what_to_expect: String, note: String },
 }
 

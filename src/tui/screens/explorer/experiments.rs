@@ -14,6 +14,7 @@ use crate::tui::kit::{Choice, Context, Menu, Outcome, Stop, Ui};
 use crate::tui::screens::access::Access;
 use crate::tui::screens::baselines;
 use crate::tui::screens::demo::Demo;
+use crate::tui::screens::night_watch;
 use crate::tui::screens::reconcile::Subject;
 use crate::tui::screens::starting::Wanted;
 use crate::tui::screens::tables::Opening;
@@ -25,6 +26,7 @@ enum Chosen {
     Messages,
     Staging,
     Token,
+    NightWatch,
 }
 
 pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
@@ -58,7 +60,8 @@ pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
         "Tracks a table from a token that was issued before the demo began. Expect: the next fetch lists what that \
          integration would receive.",
     );
-    let choices = Experiment::ALL.iter().map(choice).chain([messages, staging, token]);
+    let night = Choice::new(night_watch::TITLE, Chosen::NightWatch).noting(night_watch::DESCRIPTION);
+    let choices = Experiment::ALL.iter().map(choice).chain([night, messages, staging, token]);
     let menu = Menu::new("Experiments", "Each one changes the simulated environment, as a user of it would.", choices);
     let access = current.session.access.clone();
     let workspace = current.session.workspace.clone();
@@ -87,6 +90,7 @@ pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
             let export = save(ui, "staging.csv", demo.service.staging_export()).await?;
             reconciling::after_resync(ui, Subject { access, workspace, tracker, cannot_fetch: None }, export).await
         }
+        Chosen::NightWatch => Ok(Reply::NightWatch),
         Chosen::Token => {
             trackers::add_tables(ui, &access, &workspace, Opening { asks_for_token: true, ..Opening::default() }).await
         }

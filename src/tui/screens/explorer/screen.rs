@@ -28,6 +28,7 @@ use crate::workspace::{Activity, Event, Events};
 pub enum Exit {
     Home,
     NewDemo,
+    NightWatch,
 }
 
 pub struct Explorer {
@@ -155,6 +156,7 @@ impl Screen for Explorer {
                 self.list.focus = LIST;
             }
             Reply::Added(tables) => self.show_added(&tables),
+            Reply::NightWatch => self.answer.send(Exit::NightWatch),
             Reply::Experimented { added, what_to_expect, note } => {
                 self.show_added(&added);
                 self.fetching.announce(what_to_expect, note);
