@@ -162,7 +162,8 @@ async fn insights_set_events_against_returned_rows() {
     rig.fetch("account").await;
     assert_eq!(checked(&rig, None).1["messages"], json!([]));
 
-    let (day, lines) = (Duration::from_secs(86_400), rig.service.messages());
+    let day = Duration::from_secs(86_400);
+    let lines = rig.service.messages();
     let others = [
         message("Update", &ids[7], lost_at),
         message("Retrieve", &ids[8], lost_at),

@@ -17,7 +17,8 @@ async fn resume(rig: &Rig, stderr: &str) -> Result<Credential, AuthError> {
         rig.write("az.cmd", WINDOWS)
     } else {
         // Another process writes the program: a file that this one had open could be "busy" in a forked test.
-        let (source, program) = (rig.write("az.txt", UNIX), rig.folder.path().join("az"));
+        let source = rig.write("az.txt", UNIX);
+        let program = rig.folder.path().join("az");
         assert!(std::process::Command::new("install").args([&source, &program]).status().unwrap().success());
         program
     };

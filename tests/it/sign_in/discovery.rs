@@ -9,7 +9,8 @@ use super::rig::Rig;
 async fn discover(rig: &Rig, tenant: Option<&str>, method: Method) -> Result<Vec<Instance>, AuthError> {
     let authenticator = rig.authenticator().with_discovery_url(&rig.fake.origin());
     // Spawning shows that the future is Send.
-    let (tenant, user) = (tenant.map(str::to_owned), rig.user());
+    let tenant = tenant.map(str::to_owned);
+    let user = rig.user();
     tokio::spawn(async move {
         authenticator.discover(Cloud::Commercial, tenant.as_deref(), SAMPLE_CLIENT_ID, method, user).await
     })

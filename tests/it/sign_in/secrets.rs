@@ -11,7 +11,8 @@ use super::fake_entra::{CLIENT_SECRET, FakeEntra};
 use super::rig::Rig;
 
 async fn is_signed_in(rig: &Rig, profile: &Profile) -> bool {
-    let (authenticator, profile) = (rig.authenticator(), profile.clone());
+    let authenticator = rig.authenticator();
+    let profile = profile.clone();
     // Spawning shows that the future is Send.
     let resumed = tokio::spawn(async move { authenticator.resume(&profile).await }).await.unwrap();
     resumed.inspect_err(|error| assert_eq!(error.remedy(), Some(Remedy::SignIn), "{error}")).is_ok()
@@ -85,7 +86,8 @@ async fn a_locked_store_means_memory_only_and_harms_nothing_saved() {
     let earlier = rig.sign_in_and_remember(&another_environment().await, None).await.profile;
     *rig.keys.locked.lock().unwrap() = true;
 
-    let (authenticator, profile) = (rig.authenticator(), rig.profile(Method::Browser));
+    let authenticator = rig.authenticator();
+    let profile = rig.profile(Method::Browser);
     let signed_in = authenticator.sign_in(&profile, None, rig.user()).await.unwrap();
     let notices = [signed_in.notices.clone(), authenticator.remember(&signed_in).await].concat();
     assert_eq!(notices, ["This sign-in lasts only until dvdelta exits, because the store is locked."]);
@@ -100,7 +102,8 @@ async fn a_locked_store_means_memory_only_and_harms_nothing_saved() {
 #[tokio::test]
 async fn a_damaged_file_or_a_lost_key_means_signing_in_again() {
     let rig = Rig::start().await;
-    let (profile, file) = (rig.profile(Method::Browser), rig.home().data.join("sign-ins.bin"));
+    let profile = rig.profile(Method::Browser);
+    let file = rig.home().data.join("sign-ins.bin");
     let damages: [&dyn Fn(); 3] = [
         &|| std::fs::write(&file, [1]).unwrap(),
         &|| std::fs::write(&file, [std::fs::read(&file).unwrap(), vec![0]].concat()).unwrap(),
@@ -122,8 +125,9 @@ async fn no_file_or_message_holds_a_secret() {
     let mut shown = String::new();
     let mut show = |problem: Problem| shown += &format!("{problem:?}\n");
 
-    let (user, app, pfx) =
-        (rig.profile(Method::Browser), rig.profile(Method::ClientSecret), pfx_profile(&rig, PFX_PASSWORD));
+    let user = rig.profile(Method::Browser);
+    let app = rig.profile(Method::ClientSecret);
+    let pfx = pfx_profile(&rig, PFX_PASSWORD);
     let mut debugged = Vec::new();
     for (profile, secret) in [(&user, None), (&app, Some(CLIENT_SECRET)), (&pfx, Some(PFX_PASSWORD))] {
         let signed_in = rig.sign_in_and_remember(profile, secret).await;
