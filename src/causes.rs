@@ -48,6 +48,9 @@ pub async fn ask(
         let cancel = cancel.clone();
         move || {
             let session = Session::open(&path)?;
+            if session.is_read_only() {
+                return Err(SessionError::ReadOnly);
+            }
             let insights = Insights::gather(&session, &histories, Extent::default(), &cancel)?;
             let findings = insights.summary(&Mask::off(), &TimeZone::UTC).findings;
             let question =

@@ -10,6 +10,8 @@ pub enum Shape {
     Wide,
     /// The 20, and one more with 2 MB of text.
     LargeValues,
+    /// The 20, and `modifiedby`.
+    WithWriters,
 }
 
 pub struct Column {
@@ -53,12 +55,17 @@ impl Shape {
         let column = |(name, display_name, content): (&str, &str, Content), suffix: &str| Column {
             logical_name: format!("{name}{suffix}"),
             display_name: format!("{display_name}{suffix}"),
-            property: if content == Lookup { format!("_{name}{suffix}_value") } else { format!("{name}{suffix}") },
+            property: if matches!(content, Lookup | ModifiedBy) {
+                format!("_{name}{suffix}_value")
+            } else {
+                format!("{name}{suffix}")
+            },
             content,
         };
         let mut columns = Vec::from(MIXED.map(|definition| column(definition, "")));
         match self {
             Self::Mixed => {}
+            Self::WithWriters => columns.push(column(("modifiedby", "Modified by", ModifiedBy), "")),
             Self::Wide => {
                 let ordinary = MIXED.into_iter().take_while(|(.., content)| *content != Group).cycle();
                 columns.extend((MIXED.len()..300).zip(ordinary).map(|(n, it)| column(it, &format!("_{n}"))));
@@ -71,6 +78,7 @@ impl Shape {
     pub fn in_words(self) -> &'static str {
         match self {
             Self::Mixed => "20 columns",
+            Self::WithWriters => "21 columns",
             Self::Wide => "300 columns",
             Self::LargeValues => "21 columns, one with 2 MB values",
         }
@@ -79,7 +87,7 @@ impl Shape {
     /// For the script and the plain download. dvdelta has to find its own.
     pub fn page_size(self) -> usize {
         match self {
-            Self::Mixed => 5000,
+            Self::Mixed | Self::WithWriters => 5000,
             Self::Wide => 500,
             Self::LargeValues => 5,
         }

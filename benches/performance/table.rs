@@ -55,6 +55,8 @@ pub struct Delta {
 #[derive(Clone, Copy, Default)]
 struct RowState {
     version: u64,
+    /// The version of its last write, which a cascade leaves alone.
+    written: u64,
     edits: [u8; EDITED],
     deleted: bool,
 }
@@ -117,7 +119,8 @@ impl Table {
                 only_in[column] += usize::from(edited.is_power_of_two());
             }
         }
-        others[deleted..].iter().chain(&cascade).for_each(|row| self.touch(*row));
+        others[deleted..].iter().for_each(|row| self.touch(*row));
+        cascade.iter().for_each(|row| self.send_again(*row));
 
         let counts = Counts { created, updated, deleted, unchanged: touched + cascade.len() };
         let mut rows = (0..created).map(|_| self.create()).chain(others).chain(cascade).collect_vec();
@@ -141,6 +144,11 @@ impl Table {
     }
 
     fn touch(&mut self, row: usize) {
+        self.send_again(row);
+        self.rows[row].written = self.last_version;
+    }
+
+    fn send_again(&mut self, row: usize) {
         self.last_version += self.dice.u64(1..40);
         self.rows[row].version = self.last_version;
     }
@@ -155,7 +163,8 @@ impl Table {
     }
 
     fn write_entry(&self, out: &mut String, row: usize) -> std::fmt::Result {
-        let (RowState { version, edits, deleted }, mut dice) = (self.rows[row], dice_of(row));
+        let RowState { version, written, edits, deleted } = self.rows[row];
+        let mut dice = dice_of(row);
         let (id, group) = (guid(&mut dice), group_of(row));
         if deleted {
             let context = "https://bench.example/api/data/v9.2/$metadata#accounts/$deletedEntity";
@@ -164,7 +173,11 @@ impl Table {
         write!(out, r#",{{"@odata.etag":"W/\"{version}\"","{KEY}":"{id}""#)?;
         for (position, column) in self.columns.iter().enumerate() {
             let edits = edits.get(position).map_or(0, |edits| u32::from(*edits));
-            column.content.write(out, &column.property, &Origin { seed: dice.u64(..), edits, group, version })?;
+            column.content.write(
+                out,
+                &column.property,
+                &Origin { seed: dice.u64(..), edits, group, version, written },
+            )?;
         }
         out.write_char('}')
     }

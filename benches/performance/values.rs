@@ -29,6 +29,8 @@ pub enum Content {
     /// The choice that a cascade follows.
     Group,
     ModifiedOn,
+    /// An application for half of the writes, else one of 20 people.
+    ModifiedBy,
     Version,
 }
 
@@ -39,8 +41,10 @@ pub struct Origin {
     pub edits: u32,
     pub group: usize,
     pub version: u64,
+    pub written: u64,
 }
 
+pub const APPLICATION: &str = "# Sync";
 const DOCUMENT_BYTES: usize = 2_000_000;
 const SYLLABLES: [&str; 32] = [
     "al", "ber", "cor", "dan", "el", "fen", "gar", "hol", "in", "jor", "kas", "lin", "mar", "nor", "os", "pel", "qui",
@@ -73,7 +77,7 @@ impl Content {
             Self::Integer => "Integer",
             Self::Version => "BigInt",
             Self::YesNo => "Boolean",
-            Self::Lookup => "Lookup",
+            Self::Lookup | Self::ModifiedBy => "Lookup",
             Self::Date | Self::ModifiedOn => "DateTime",
             Self::Group => "Picklist",
             _ => "String",
@@ -134,8 +138,14 @@ impl Content {
                 annotate("Microsoft.Dynamics.CRM.lookuplogicalname", &"systemuser")?;
                 quoted(format_args!("{}", guid(user)))
             }
+            Self::ModifiedBy => {
+                let number = Rng::with_seed(origin.written).u64(..40).saturating_sub(19);
+                let user = &mut Rng::with_seed(number);
+                label(&if number == 0 { APPLICATION.to_owned() } else { word(user, 2000).to_string() })?;
+                quoted(format_args!("{}", guid(user)))
+            }
             Self::Date | Self::ModifiedOn => {
-                let later = if self == Self::ModifiedOn { 200_000_000 + origin.version as i64 } else { 0 };
+                let later = if self == Self::ModifiedOn { 200_000_000 + origin.written as i64 } else { 0 };
                 let second = 1_500_000_000 + later + dice.i64(..).rem_euclid(50_000_000);
                 let time = Timestamp::from_second(second).expect("a time in this century");
                 label(&Offset::UTC.to_datetime(time).strftime("%-m/%-d/%Y %-I:%M %p"))?;

@@ -7,9 +7,10 @@ use crate::columns::Shape;
 use crate::command::Run;
 use crate::counts::Counts;
 use crate::results::{self, Figure, Target};
+use crate::values::APPLICATION;
 
 pub fn measure(tables: usize, fetches: usize) {
-    let size = Size { shape: Shape::Mixed, tables, fetches, changes: 1000 * fetches };
+    let size = Size { shape: Shape::WithWriters, tables, fetches, changes: 1000 * fetches };
     let night = Night::new(size);
     let session = &night.session;
     results::heading(&format!("Findings on {}", size.in_words()));
@@ -19,7 +20,7 @@ pub fn measure(tables: usize, fetches: usize) {
     let run = median("insights --format json");
     let mut insights: Value = serde_json::from_str(&run.stdout).unwrap();
     assert_eq!(serde_json::from_value::<Counts>(insights["counts"].take()).unwrap(), night.counts);
-    assert!(!insights["findings"].as_array().unwrap().is_empty());
+    assert!(insights["findings"][0]["title"].as_str().unwrap().starts_with(APPLICATION));
     results::time("`insights`", &run, target);
 
     let run = median("insights --where kind=updated --format json");

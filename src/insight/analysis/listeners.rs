@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::TableAnalysis;
 use super::groups::{Explanation, Group};
 use crate::model::causes::{Automation, Causes, Listener};
-use crate::model::{Column, Kind, Layout};
+use crate::model::{Column, History, Kind, Layout};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Firing {
@@ -27,7 +27,7 @@ pub struct Firing {
 pub fn firings(table: &TableAnalysis, causes: &Causes) -> Vec<Firing> {
     let tracker = &table.history.tracker;
     let firing = |listener: &Listener| {
-        let groups = table.sorted.numbers(|group| sets_off(group, listener, &tracker.layout));
+        let groups = table.sorted.numbers(|group| sets_off(group, listener, &table.history));
         Firing {
             table: tracker.name.clone(),
             kind: listener.kind,
@@ -42,7 +42,8 @@ pub fn firings(table: &TableAnalysis, causes: &Causes) -> Vec<Firing> {
     causes.listeners.iter().filter(|listener| listener.table == tracker.layout.table.logical_name).map(firing).collect()
 }
 
-fn sets_off(group: &Group, listener: &Listener, layout: &Layout) -> bool {
+fn sets_off(group: &Group, listener: &Listener, history: &History) -> bool {
+    let layout = &history.tracker.layout;
     // The platform computes these without an update, and moves the version for any reason.
     let is_written = |column: &&Column| {
         column.computed.is_none() && column.logical_name != "versionnumber" && !is_rollup_companion(column, layout)
@@ -52,8 +53,8 @@ fn sets_off(group: &Group, listener: &Listener, layout: &Layout) -> bool {
         _ if group.explanation == Explanation::AlreadyRead => false,
         Kind::Created => listener.on.create,
         Kind::Deleted => listener.on.delete,
-        // It was either created or updated, in columns that nobody knows.
-        Kind::Returned => listener.on.create && listener.fires_on_every_update(),
+        // Nobody knows its columns, and only a recording knows that it was not created.
+        Kind::Returned => (listener.on.create || history.recorded.is_some()) && listener.fires_on_every_update(),
         Kind::Updated | Kind::Unchanged => {
             listener.on.update
                 && written.any(|column| listener.columns.is_empty() || listener.columns.contains(&column.logical_name))

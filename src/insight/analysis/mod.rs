@@ -30,7 +30,7 @@ use self::window::Context;
 use super::halves::Halves;
 use super::{Cascade, SmallGroups};
 use crate::model::causes::Causes;
-use crate::model::{Counts, History, TrackerId, Version};
+use crate::model::{Counts, Coverage, History, TrackerId, Version};
 use crate::session::{Result, Session, VersionsByTracker};
 
 /// The longest that a list gets where it could otherwise grow with the table.
@@ -76,6 +76,8 @@ pub struct Insights {
     #[serde(skip)]
     pub causes: Causes,
     #[serde(skip)]
+    pub(super) coverage: Option<Coverage>,
+    #[serde(skip)]
     pub(super) tables: Vec<TableAnalysis>,
     #[serde(skip)]
     pub(super) fetch: Option<u32>,
@@ -109,6 +111,7 @@ impl Insights {
             insights.tables.push(table);
         }
         insights.causes = causes;
+        insights.coverage = session.coverage()?;
         insights.sort();
         Ok(insights)
     }

@@ -166,7 +166,8 @@ impl Wording<'_> {
         let Insights { counts, tables, is_filtered, .. } = self.insights;
         let times = tables.iter().flat_map(|table| &table.sorted.changes).map(|change| change.time);
         let Some(period) = pace::usual_period(&mut times.collect_vec()) else {
-            return match tables.iter().any(|table| table.history.fetches.len() > 1) {
+            return match self.insights.coverage.is_some() || tables.iter().any(|table| table.history.fetches.len() > 1)
+            {
                 _ if *is_filtered => "No change was selected.".to_owned(),
                 true => "No row came back.".to_owned(),
                 false => "There is only a baseline here. Change something, then fetch.".to_owned(),

@@ -45,6 +45,11 @@ impl Wording<'_> {
         let partial = self.insights.partial.iter().map(|tracker| self.label(tracker)).collect();
         let polled = histories.clone().filter(|it| !matches!(it.tracker.mode, Mode::Tracking | Mode::Compare));
         let mut lines = Vec::new();
+        if let Some(coverage) = &self.insights.coverage {
+            // Why a proof failed may quote the service.
+            let proof = Some(format!(" {}", coverage.proof)).filter(|_| !self.mask.hides()).unwrap_or_default();
+            lines.push(format!("The recording covers {}.{proof}", coverage.in_words()));
+        }
         lines.extend(sentence(partial, "not read in full, so cascades and missed rows cannot show"));
         lines.extend(sentence(polled.map(|it| it.tracker.label()).collect(), "polled, so deletions cannot show"));
 
