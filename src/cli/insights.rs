@@ -32,7 +32,7 @@ pub fn insights(trackers: &Trackers, fetch: Option<u32>, filter: &Where, format:
             console::print(&export::insights_text(&insights, &zone))?;
             if insights.causes.asked_at.is_none() && insights.counts.total() > 0 && !session.is_demo() {
                 say(
-                    "\n`dvdelta causes` asks the service which steps and flows these writes start, and what ran meanwhile.",
+                    "`dvdelta causes` asks the service which steps and flows these writes start, and what ran meanwhile.",
                 );
             }
             Ok(())

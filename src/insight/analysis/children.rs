@@ -1,6 +1,9 @@
 //! Rows that followed their parent, as Dataverse makes them when it is assigned or deleted.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -32,6 +35,12 @@ pub struct ParentCascade {
     pub position: usize,
 }
 
+/// For each round, the rows that were deleted or got a new owner, by id. Every table's search needs them.
+#[derive(Default)]
+pub struct Parents(RefCell<HashMap<(u32, i64), Rc<ParentsById>>>);
+
+type ParentsById = HashMap<String, Parent>;
+
 struct Parent {
     row: SourceRow,
     table: String,
@@ -55,7 +64,7 @@ pub fn find(
 ) -> Result<Vec<ParentCascade>> {
     let layout = &window.history.tracker.layout;
     let lookups = layout.columns.iter().positions(can_point_to_a_parent).collect_vec();
-    if lookups.is_empty() {
+    if lookups.is_empty() || window.len() == 0 || context.all_histories()?.len() < 2 {
         return Ok(Vec::new());
     }
     let mut families = Vec::new();
@@ -108,7 +117,7 @@ fn families_in<'a>(
     if !window.verdicts_of(fetch).any(|(_, verdict)| may_follow(&verdict)) {
         return Ok(Vec::new());
     }
-    let parents = parents_beside(context, window.history, fetch)?;
+    let parents = context.parents.in_round(context, fetch)?;
     if parents.is_empty() {
         return Ok(Vec::new());
     }
@@ -146,14 +155,21 @@ fn families_in<'a>(
     Ok(followers.into_iter().filter_map(family).collect())
 }
 
-/// The rows of other tables that were deleted or got a new owner in the same round, by id.
-fn parents_beside(context: &Context<'_>, own: &History, fetch: &Fetch) -> Result<HashMap<String, Parent>> {
+impl Parents {
+    fn in_round(&self, context: &Context<'_>, fetch: &Fetch) -> Result<Rc<ParentsById>> {
+        // The hour tells apart the fetches of format 1 that only share a number.
+        let round = (fetch.number, fetch.fetched_at.as_second() / 3600);
+        Ok(match self.0.borrow_mut().entry(round) {
+            Entry::Occupied(known) => Rc::clone(known.get()),
+            Entry::Vacant(unknown) => Rc::clone(unknown.insert(Rc::new(read_parents(context, fetch)?))),
+        })
+    }
+}
+
+fn read_parents(context: &Context<'_>, fetch: &Fetch) -> Result<ParentsById> {
     let mut parents = HashMap::default();
     for (other, its_fetch) in context.round_of(fetch)? {
         let layout = &other.tracker.layout;
-        if layout.table.logical_name == own.tracker.layout.table.logical_name {
-            continue;
-        }
         let owner = layout.position("ownerid");
         let leads = |verdict: &Verdict<'_>| is_gone(verdict) || owner.is_some_and(|owner| verdict.differs_in(owner));
         context.session().for_each_change(other, its_fetch, leads, |change| {
@@ -167,12 +183,7 @@ fn parents_beside(context: &Context<'_>, own: &History, fetch: &Fetch) -> Result
 }
 
 /// The id of the parent under this lookup whose fate the change shares, and how.
-fn followed(
-    change: &Change,
-    layout: &Layout,
-    lookup: usize,
-    parents: &HashMap<String, Parent>,
-) -> Option<(String, Behaviour)> {
+fn followed(change: &Change, layout: &Layout, lookup: usize, parents: &ParentsById) -> Option<(String, Behaviour)> {
     let now = id_in(change.record()?.cell(lookup));
     let (id, behaviour) = match now {
         _ if change.kind == Kind::Deleted => (now?, Behaviour::Delete),
@@ -187,7 +198,8 @@ fn followed(
         }
         Behaviour::Delete | Behaviour::RemoveLink => None,
     };
-    (parents.get(&id)?.new_owner == new_owner).then_some((id, behaviour))
+    let parent = parents.get(&id)?;
+    (parent.new_owner == new_owner && parent.table != layout.table.logical_name).then_some((id, behaviour))
 }
 
 /// Counts the children that each fetch did not return, although they would have had to follow.

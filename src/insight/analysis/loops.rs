@@ -1,20 +1,16 @@
 //! Values that go back and forth between two writers. `docs/insights.md` gives the rule and its measured rates.
 
-use std::collections::BTreeMap;
-use std::hash::BuildHasher;
-
-use foldhash::quality::FixedState;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::groups::Explanation;
-use super::row_facts::RowFacts;
+use super::row_facts::{NewValue, RowFacts};
 use super::window::{Context, Window};
 use crate::insight::Private;
-use crate::model::{ColumnSet, ColumnType, Version};
-use crate::session::{Result, SessionError, VersionSet};
+use crate::model::{ColumnType, Version};
+use crate::session::Result;
 
 /// This many writes of a column are read to learn whether it takes few values or many.
 const SAMPLED_WRITES: usize = 200;
@@ -53,6 +49,7 @@ struct Write {
     row: u32,
     version: Version,
     writer: u32,
+    value: u32,
 }
 
 /// Three writes in a row to one row's column.
@@ -69,17 +66,17 @@ pub fn find(
         return Ok(loops);
     }
     let tracker = &window.history.tracker;
-    let by_column = contested_writes(window, facts);
-    let values = read_values(context, window, &by_column)?;
-    for (&position, writes) in &by_column {
+    for (position, writes) in contested_writes(window, facts) {
+        let writes = &writes;
         let column = &tracker.layout.columns[position];
-        let value = |write: &Write| values.get(&(write.version, position));
-        let sampled = sample(writes).map(value).collect_vec();
+        let sampled = sample(writes).map(|write| write.value).collect_vec();
         let takes_many_values = sampled.iter().unique().count() >= (sampled.len() / 2).max(20);
         let is_choice = matches!(column.kind, ColumnType::YesNo | ColumnType::Choice);
-        let openings = turns(writes).counts_by(|[first, second, _]| pair(first.writer, second.writer));
+        let mut openings = HashMap::<[u32; 2], usize>::default();
+        turns(writes)
+            .for_each(|[first, second, _]| *openings.entry(pair(first.writer, second.writer)).or_default() += 1);
 
-        let returns = turns(writes).filter(|turn| alternates(turn) && value(&turn[0]) == value(&turn[2]));
+        let returns = turns(writes).filter(|turn| alternates(turn) && turn[0].value == turn[2].value);
         let by_pair = returns.into_group_map_by(|turn| pair(turn[0].writer, turn[1].writer));
         for ([one, other], returns) in by_pair.into_iter().sorted() {
             let rows = returns.iter().dedup_by(|a, b| a[0].row == b[0].row).collect_vec();
@@ -118,66 +115,23 @@ pub fn find(
     Ok(loops)
 }
 
-/// For each column in which two writers ever took turns on a row, its writes by row and then in order.
-fn contested_writes(window: &Window<'_>, facts: &RowFacts) -> BTreeMap<usize, Vec<Write>> {
-    let columns = &window.history.tracker.layout.columns;
-    let mut own_columns = ColumnSet::empty(columns.len());
-    for (position, column) in columns.iter().enumerate() {
-        own_columns.set(position, !column.is_bookkeeping() && column.computed.is_none());
-    }
-    let mut by_column = vec![Vec::new(); columns.len()];
+/// For each column with several writers, its writes by row and then in order.
+fn contested_writes(window: &Window<'_>, facts: &RowFacts) -> impl Iterator<Item = (usize, Vec<Write>)> {
     let mut row_at = Vec::with_capacity(window.len());
-    for (place, verdict) in window.verdicts.iter().enumerate() {
-        let row =
-            verdict.previous.and_then(|previous| window.place(previous)).map_or(place as u32, |before| row_at[before]);
-        row_at.push(row);
-        let Some(writer) = facts.facts[place].writer.filter(|_| verdict.is_change()) else { continue };
-        for (index, (differs, own)) in verdict.differing.iter().zip(own_columns.as_bytes()).enumerate() {
-            let mut bits = differs & own;
-            while bits != 0 {
-                by_column[index * 8 + bits.trailing_zeros() as usize].push(Write {
-                    row,
-                    version: verdict.version,
-                    writer,
-                });
-                bits &= bits - 1;
-            }
-        }
+    for (place, verdict) in window.verdicts.among(&window.versions).enumerate() {
+        let before = verdict.previous.and_then(|previous| window.place(previous));
+        row_at.push(before.map_or(place as u32, |before| row_at[before]));
+    }
+    let mut by_column = vec![Vec::new(); window.history.tracker.layout.columns.len()];
+    for &NewValue { version, column, value } in &facts.new_values {
+        let write = window
+            .place(version)
+            .and_then(|at| Some(Write { row: row_at[at], version, writer: facts.facts[at].writer?, value }));
+        by_column[column as usize].extend(write);
     }
     let contested =
         by_column.into_iter().enumerate().filter(|(_, writes)| !writes.iter().map(|it| it.writer).all_equal());
-    let sorted = contested.update(|(_, writes)| writes.sort_unstable());
-    sorted.filter(|(_, writes)| turns(writes).any(|turn| alternates(&turn))).collect()
-}
-
-/// A hash of each value that is needed, by version and column.
-fn read_values(
-    context: &Context<'_>,
-    window: &Window<'_>,
-    by_column: &BTreeMap<usize, Vec<Write>>,
-) -> Result<HashMap<(Version, usize), u64>> {
-    let mut needed = HashSet::default();
-    for (&position, writes) in by_column {
-        let ends = turns(writes).filter(alternates).flat_map(|[first, _, last]| [first, last]);
-        needed.extend(ends.chain(sample(writes).copied()).map(|write| (write.version, position)));
-    }
-    let mut values = HashMap::default();
-    if needed.is_empty() {
-        return Ok(values);
-    }
-    let versions: VersionSet = needed.iter().map(|(version, _)| *version).collect();
-    context.session().for_each_row(
-        window.history.tracker.id,
-        &window.versions,
-        |version| versions.contains(version),
-        |version, row| {
-            for &position in by_column.keys().filter(|position| needed.contains(&(version, **position))) {
-                values.insert((version, position), FixedState::default().hash_one(row.cell(position).value));
-            }
-            Ok::<_, SessionError>(())
-        },
-    )?;
-    Ok(values)
+    contested.update(|(_, writes)| writes.sort_unstable_by_key(|it| u64::from(it.row) << 32 | u64::from(it.version.0)))
 }
 
 fn turns(writes: &[Write]) -> impl Iterator<Item = Turn> {

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use itertools::Itertools;
 use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::window::{Context, Window};
@@ -55,6 +57,17 @@ pub struct RowFacts {
     /// One for each place in the window.
     pub facts: Vec<RowFact>,
     pub writers: Vec<Writer>,
+    /// In order of version, for the changes that have a writer. Columns that the platform sets are left out.
+    pub new_values: Vec<NewValue>,
+}
+
+/// What a write put into one column.
+#[derive(Clone, Copy)]
+pub struct NewValue {
+    pub version: Version,
+    pub column: u32,
+    /// A hash, which is enough to see a value return.
+    pub value: u32,
 }
 
 impl RowFacts {
@@ -75,6 +88,7 @@ impl RowFacts {
             let renumbered: Vec<_> = part.writers.into_iter().map(&mut number_of).collect();
             let renumber =
                 |fact: RowFact| RowFact { writer: fact.writer.map(|number| renumbered[number as usize]), ..fact };
+            all.new_values.extend(part.new_values);
             all.facts.extend(part.facts.into_iter().map(renumber));
         }
         Ok(all)
@@ -84,16 +98,20 @@ impl RowFacts {
         session: &Session,
         window: &Window<'_>,
         part: Range<Version>,
-        cancel: &tokio_util::sync::CancellationToken,
+        cancel: &CancellationToken,
     ) -> Result<Self> {
         let tracker = &window.history.tracker;
         let stamps = Stamps::of(&tracker.layout);
         let caller_column = tracker.layout.position("modifiedonbehalfby");
         let mut read =
-            Self { facts: vec![RowFact::default(); part.end.index() - part.start.index()], writers: Vec::new() };
+            Self { facts: vec![RowFact::default(); part.end.index() - part.start.index()], ..Self::default() };
         if stamps.on.is_none() && stamps.by.is_none() {
             return Ok(read);
         }
+        let columns = tracker.layout.columns.iter();
+        let own_columns =
+            columns.positions(|column| !column.is_bookkeeping() && column.computed.is_none()).collect_vec();
+        let mut written = Vec::new();
         let mut numbers = HashMap::<u64, Option<u32>>::default();
         session.for_each_row(
             tracker.id,
@@ -120,6 +138,17 @@ impl RowFacts {
                             Some(read.writers.len() as u32 - 1)
                         })
                     });
+                if writer.is_some() && verdict.differs_anywhere() {
+                    written.clear();
+                    written.extend(own_columns.iter().copied().filter(|column| verdict.differs_in(*column)));
+                    read.new_values.extend(written.iter().zip(row.cells_at(written.iter().copied())).map(
+                        |(column, cell)| NewValue {
+                            version,
+                            column: *column as u32,
+                            value: FixedState::default().hash_one(cell.value) as u32,
+                        },
+                    ));
+                }
                 let modified = written_at.or_else(|| stamps.time(row)).map(Timestamp::as_second);
                 read.facts[version.index() - part.start.index()] =
                     RowFact { writer, modified, is_stamped: written_at.is_some() };

@@ -30,15 +30,24 @@ impl<'a> Finder<'a> {
         let layout = &self.history.tracker.layout;
         let marks = cascades.iter().enumerate().filter_map(|(index, cascade)| {
             let (column, value) = cascade.mark()?;
-            Some((value.text()?.to_lowercase(), (index, column)))
+            let can_refer =
+                matches!(layout.columns[column].kind, ColumnType::Text | ColumnType::Lookup | ColumnType::Guid);
+            can_refer.then_some((value.text()?.to_lowercase(), (index, column)))
         });
         let by_value = marks.into_group_map();
         if by_value.is_empty() {
             return Ok(());
         }
+        let seeks_a_key =
+            by_value.values().flatten().any(|(_, column)| layout.columns[*column].kind == ColumnType::Text);
         let mut fitting = vec![Vec::new(); cascades.len()];
         for (other, its_fetch) in context.round_of(fetch)? {
             let its_layout = &other.tracker.layout;
+            let is_looked_up =
+                |cascade: &Cascade| cascade.table_to_track.as_ref() == Some(&its_layout.table.logical_name);
+            if cascades.iter().all(|cascade| cascade.knows_its_table && !is_looked_up(cascade)) {
+                continue;
+            }
             let signs = WriteSigns::of(&other.tracker);
             let was_edited = |verdict: &Verdict<'_>| verdict.arrival == Arrival::Deleted || signs.was_written(verdict);
             context.session().for_each_change(other, its_fetch, was_edited, |change| {
@@ -46,7 +55,7 @@ impl<'a> Finder<'a> {
                     fitting[*index]
                         .push((its_layout.table.logical_name.clone(), SourceRow::of(&other.tracker, &change)));
                 }
-                if its_layout.table.logical_name == layout.table.logical_name {
+                if !seeks_a_key || its_layout.table.logical_name == layout.table.logical_name {
                     return Ok(());
                 }
                 for (key, text) in texts(other, &change) {

@@ -7,6 +7,7 @@ use jiff::SignedDuration;
 use tokio_util::sync::CancellationToken;
 
 use super::Extent;
+use super::children::Parents;
 use crate::insight::halves::Halves;
 use crate::model::causes::Causes;
 use crate::model::{Fetch, History, Verdict, Version};
@@ -20,12 +21,13 @@ pub struct Context<'a> {
     pub causes: &'a Causes,
     pub extent: Extent<'a>,
     pub cancel: &'a CancellationToken,
+    pub parents: Parents,
     all_histories: OnceCell<Vec<History>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(halves: Halves<'a>, causes: &'a Causes, extent: Extent<'a>, cancel: &'a CancellationToken) -> Self {
-        Self { halves, causes, extent, cancel, all_histories: OnceCell::new() }
+        Self { halves, causes, extent, cancel, parents: Parents::default(), all_histories: OnceCell::new() }
     }
 
     pub fn session(&self) -> &'a Session {

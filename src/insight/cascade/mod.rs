@@ -61,6 +61,9 @@ pub struct Cascade {
     /// The table that the group's lookup points to, or a word to search for, while no tracker could show the source.
     #[serde(skip)]
     pub table_to_track: Option<String>,
+    /// Whether that is a table's logical name, from the lookup itself.
+    #[serde(skip)]
+    pub(super) knows_its_table: bool,
     #[serde(skip)]
     shared: Option<SharedValue>,
     /// Each column and JSON token that a row of the group has.
@@ -167,6 +170,7 @@ impl Cascade {
             weak,
             source: None,
             table_to_track: None,
+            knows_its_table: false,
             shared: None,
             conditions: Vec::new(),
         }
@@ -186,6 +190,7 @@ impl Cascade {
             column: Some(column.property.clone()),
             value: Some(cell.value.json().to_owned()),
             company: company.map(Into::into),
+            knows_its_table: !cell.table.is_null(),
             table_to_track: match column.kind {
                 ColumnType::Lookup => Some(cell.table.text().map_or_else(|| column.display_name.clone(), Into::into)),
                 ColumnType::Text if !column.is_company() => Some(column.display_name.clone()),

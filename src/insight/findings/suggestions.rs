@@ -29,7 +29,8 @@ impl Suggestion {
     }
     /// Each list under its name, without one that repeats another.
     pub fn lists(&self) -> Vec<(&'static str, &str)> {
-        let mut lists = vec![("Query", self.select.as_str()), ("Filtering attributes", &self.filtering_attributes)];
+        let mut lists =
+            vec![("For a query", self.select.as_str()), ("Filtering attributes", &self.filtering_attributes)];
         if self.flow_columns != self.filtering_attributes {
             lists.push(("For a flow, whose trigger takes no lookups", &self.flow_columns));
         }

@@ -111,7 +111,7 @@ impl Page {
         }
         for suggestion in &summary.suggestions {
             let body = [suggestion.explanation.clone()].into_iter().chain(suggestion.lines()).collect();
-            blocks.push(Block::new(Look::Section, format!("Column lists to paste for {}", suggestion.table), body));
+            blocks.push(Block::new(Look::Section, format!("Column lists to paste: {}", suggestion.table), body));
         }
         let section = |Section { title, lines }: &Section| {
             Block::new(Look::Section, format!("{title} ({})", lines.len()), lines.clone())

@@ -151,23 +151,18 @@ impl Screen for FindingsView {
 
     fn keys() -> Vec<Binding<Action>> {
         vec![
-            bind(&[Key::ENTER], Action::Open, "list its rows", "List the finding's rows, or read the section whole"),
-            bind(
-                &[Key::char('c')],
-                Action::Ignore,
-                "ignore its columns",
-                "Ignore the columns that only this writer changes",
-            ),
+            bind(&[Key::ENTER], Action::Open, "rows", "List the finding's rows, or read the section whole"),
+            bind(&[Key::char('c')], Action::Ignore, "ignore", "Ignore the columns that only this writer changes"),
             bind(
                 &[Key::char('a')],
                 Action::AddTable,
-                "add its table",
+                "add table",
                 "Also track the table that a cascade's group refers to",
             ),
             bind(
                 &[Key::char('s')],
                 Action::Causes,
-                "ask for causes",
+                "causes",
                 "Ask the service which steps and flows listen, and what ran",
             ),
             bind(&[Key::TAB], Action::Scope, "one fetch", "Switch between all fetches and the selected one"),
