@@ -105,7 +105,9 @@ impl Table {
         if cascade.len() > total / 3 || total < 100 {
             cascade.clear();
         }
-        let (created, deleted, touched) = (total.div_ceil(10), total.div_ceil(20), total.div_ceil(8));
+        let created = total.div_ceil(10);
+        let deleted = total.div_ceil(20);
+        let touched = total.div_ceil(8);
         let updated = total - created - deleted - touched - cascade.len();
         self.dice.shuffle(&mut others);
         others.truncate(deleted + updated + touched);
@@ -165,7 +167,8 @@ impl Table {
     fn write_entry(&self, out: &mut String, row: usize) -> std::fmt::Result {
         let RowState { version, written, edits, deleted } = self.rows[row];
         let mut dice = dice_of(row);
-        let (id, group) = (guid(&mut dice), group_of(row));
+        let id = guid(&mut dice);
+        let group = group_of(row);
         if deleted {
             let context = "https://bench.example/api/data/v9.2/$metadata#accounts/$deletedEntity";
             return write!(out, r#",{{"@odata.context":"{context}","id":"{id}","reason":"deleted"}}"#);

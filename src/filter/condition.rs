@@ -42,6 +42,14 @@ impl Condition {
         Self { negation: format!("not {text}"), text }
     }
 
+    /// All of them joined by `or`, in one pair of brackets. `None` if there are none.
+    pub fn any(conditions: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let mut all: Vec<_> = conditions.into_iter().collect();
+        let last = all.pop()?;
+        let earlier = all.iter().map(|condition| condition.text.as_str()).collect::<Vec<_>>().join(" or ");
+        Some(if all.is_empty() { last } else { Self { text: earlier, negation: String::new() }.or(last) })
+    }
+
     #[must_use]
     pub fn negated(self) -> Self {
         Self { text: self.negation, negation: self.text }

@@ -90,6 +90,7 @@ pub struct PossibleWriter {
     pub kind: Automation,
     pub name: String,
     pub columns: Vec<String>,
+    pub only_in_new_rows: bool,
 }
 
 /// What Dataverse does to the rows of `table` when the row that `column` looks up is assigned or deleted.

@@ -125,7 +125,8 @@ async fn only_a_feed_on_a_whole_snapshot_has_cascades() {
 
 /// The cascades of every fetch but the baseline, sought in one go. The order in which they are asked for must not matter.
 fn cascades_of_all(session: &Session, history: &History) -> Vec<Vec<Cascade>> {
-    let (mut fetches, cancel) = (history.fetches[1..].iter().collect_vec(), CancellationToken::new());
+    let mut fetches = history.fetches[1..].iter().collect_vec();
+    let cancel = CancellationToken::new();
     let ascending: Vec<_> =
         cascades_of_each(session, history, &fetches, &cancel).map_ok(|it| it.cascades).try_collect().unwrap();
     fetches.reverse();
@@ -140,13 +141,15 @@ fn cascades_of_all(session: &Session, history: &History) -> Vec<Vec<Cascade>> {
 #[tokio::test]
 async fn a_group_is_counted_as_it_stood_at_each_fetch() {
     const TERMS: &str = "mserp_defaultpaymenttermsname";
-    let (rig, mut sizes) = (with_all_columns(VENDORS).await, Vec::new());
+    let rig = with_all_columns(VENDORS).await;
+    let mut sizes = Vec::new();
     let members = |is_member: bool| {
         let in_usmf = rig.service.rows(VENDORS).into_iter().filter(|(_, row)| row["mserp_dataareaid"] == "\"usmf\"");
         in_usmf.filter(|(_, row)| (row[TERMS] == "\"Net30\"") == is_member).map(|(id, _)| id).collect_vec()
     };
     for round in 0..4 {
-        let (inside, outside) = (members(true), members(false));
+        let inside = members(true);
+        let outside = members(false);
         rig.service.delete(VENDORS, &inside[0]);
         rig.service.update(VENDORS, &inside[1], &[(TERMS, "\"Net60\"")]);
         outside[..round].iter().for_each(|id| rig.service.update(VENDORS, id, &[(TERMS, "\"Net30\"")]));
@@ -303,9 +306,13 @@ fn scenarios() -> Vec<Scenario> {
 fn seeded_cascades_are_found_and_false_ones_are_rare() {
     let trials: usize = std::env::var("DVDELTA_TRIALS").map_or(20, |number| number.parse().unwrap());
     println!("| What came back | Groups found | Fetches with a false cascade |\n|---|---|---|");
-    let (mut dice, mut all_false, mut too_few) = (Rng::with_seed(7), 0, Vec::new());
+    let mut dice = Rng::with_seed(7);
+    let mut all_false = 0;
+    let mut too_few = Vec::new();
     for scenario in scenarios() {
-        let (mut sought, mut found, mut with_false) = (0, 0, 0);
+        let mut sought = 0;
+        let mut found = 0;
+        let mut with_false = 0;
         for trials in &(0..trials).chunks(10) {
             let mut table = MadeUp::new(1000, &COLUMNS, &mut dice);
             for _ in trials {
@@ -313,7 +320,8 @@ fn seeded_cascades_are_found_and_false_ones_are_rare() {
                 let history = table.fetch(&scenario.returned(&planted, &table.rows, &mut dice));
                 let named = find_cascades(&table.session, &history, history.latest().unwrap()).unwrap();
                 let hits = planted.iter().filter(|one| named.iter().any(|name| one.is(name, &table.rows))).count();
-                (sought, found) = (sought + planted.len(), found + hits);
+                sought += planted.len();
+                found += hits;
                 with_false += usize::from(named.len() > hits);
             }
         }
@@ -387,7 +395,8 @@ fn rows_that_stayed_count_for_each_fetch_of_a_shared_pass() {
     let mut dice = Rng::with_seed(3);
     let mut table = MadeUp::new(40_000, &COLUMNS[..=SMALL], &mut dice);
     let scenario = Scenario { reach: 0.95, noise: |_| 0.01, ..scenarios().remove(0) };
-    let (one, other) = (Planted { mark: Some((GROUP, 1)), company: None }, Planted::like(&table.rows[0], TERMS));
+    let one = Planted { mark: Some((GROUP, 1)), company: None };
+    let other = Planted::like(&table.rows[0], TERMS);
     let planted = [one, Planted { company: Some(1), ..other }, one, other];
     let histories = planted.map(|planted| table.fetch(&scenario.returned(&[planted], &table.rows, &mut dice)));
     for (planted, named) in planted.iter().zip_eq(cascades_of_all(&table.session, &histories[3])) {

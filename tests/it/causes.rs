@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dvdelta::demo::Quirks;
+use dvdelta::demo::{CUSTOMERS, Experiment, Quirks};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -20,13 +20,14 @@ fn fires(json: &Value) -> Vec<String> {
     json["listeners"].as_array().unwrap().iter().map(line).collect()
 }
 
-const ALL_FIRES: [&str; 6] = [
+const ALL_FIRES: [&str; 7] = [
     "service-bus Send account to warehouse: 46",
     "flow Notify owner: 46",
     "dual-write Customers V3 (accounts): 14",
     "plugin Check credit limit: 1",
     "webhook Tell the shop: 0",
     "workflow Welcome letter: 0",
+    "flow Open an account for a new contact: 0",
 ];
 
 #[tokio::test]
@@ -49,6 +50,8 @@ async fn answers_are_saved_for_offline_findings_without_their_secrets() {
     ] {
         assert!(evidence.contains(expected), "{evidence}");
     }
+    assert_eq!(json["listeners"][6]["conditional"], true);
+    assert!(!summary.findings[2].evidence.join(" ").contains("Open an account"), "it only creates rows");
     assert!(!summary.findings[1].evidence.join(" ").contains("Nightly"));
     assert!(printed(&rig, &["insights"]).contains("Leila Farouk deleted 1 row of Account: "));
 
@@ -71,7 +74,7 @@ async fn a_refusal_costs_only_its_own_section_and_keeps_earlier_answers() {
     };
     rig.service.set_quirks(lacking.clone());
     let json = asked(&rig);
-    assert_eq!(fires(&json), [ALL_FIRES[1], ALL_FIRES[2], ALL_FIRES[5]]);
+    assert_eq!(fires(&json), [ALL_FIRES[1], ALL_FIRES[2], ALL_FIRES[5], ALL_FIRES[6]]);
     let gaps = json["gaps"].to_string();
     assert!(lacking.lacking_privileges.iter().all(|privilege| gaps.contains(privilege)), "{gaps}");
 
@@ -100,4 +103,19 @@ async fn audit_gives_the_earlier_values_of_a_row_without_a_copy_and_changes_no_v
         );
         assert_eq!(checked(&rig, None).1["counts"]["returned"], 1);
     }
+}
+
+#[tokio::test]
+async fn only_a_step_on_a_data_event_surely_fires_for_a_write_in_finance_and_operations() {
+    let rig = Rig::new();
+    rig.baseline(CUSTOMERS, &["mserp_creditlimit"]).await;
+    rig.service.run(Experiment::BulkUpdate, Some(CUSTOMERS));
+    rig.fetch(CUSTOMERS).await;
+    let json = asked(&rig);
+    let listeners =
+        json["listeners"].as_array().unwrap().iter().map(|it| json!([it["name"], it["fires"], it["conditional"]]));
+    assert_eq!(
+        listeners.collect::<Value>(),
+        json!([["Check customer edits", 6, true], ["Pass customer changes on", 6, false]])
+    );
 }

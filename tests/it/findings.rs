@@ -78,6 +78,7 @@ async fn the_command_follows_a_filter_and_gives_each_finding_its_own() {
     assert_eq!(json["counts"], json!({"created": 0, "updated": 7, "deleted": 0, "unchanged": 28, "returned": 0}));
     let filter = json["findings"][0]["filter"].as_str().unwrap();
     assert_eq!(printed(&rig, &["show", "--where", filter, "--format", "jsonl"]).lines().count(), 28);
+    assert!(printed(&rig, &["insights", "--where", "fetch = 1"]).contains(": 3 writes to 3 rows"));
     let text = printed(&rig, &["insights"]);
     assert!(
         text.contains("Without these, 44 remain.")

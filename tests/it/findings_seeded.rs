@@ -46,7 +46,7 @@ impl Night {
                 &[("cr1_name", &format!("\"Item {number}\"")), ("cr1_text1", &format!("\"G{}\"", number % GROUPS))],
             );
         }
-        service.add_rows("account", 70);
+        service.add_rows("account", 75);
         let writer = (
             dice.choice(["# ERP Sync", "svc-erp"]).unwrap(),
             dice.choice(["exchangerate", "cr1_legacynumber"]).unwrap(),
@@ -89,6 +89,13 @@ impl Night {
             let value = if column == "statecode" { (1 - side).to_string() } else { format!("\"form {side}\"") };
             (100..100 + rows).for_each(|row| {
                 self.write(["Shop link", "Finance link"][side], start + row as i64, row, column, &value)
+            });
+        }
+        // One person puts eight rows on hold, another releases them, and the first puts them on hold again.
+        if round.is_multiple_of(3) {
+            let side = round % 2;
+            (105..113).zip(0..).for_each(|(row, turn)| {
+                self.write(PEOPLE[2 + side], start + turn * 300, row, "statuscode", ["2", "1"][side])
             });
         }
         match (round, self.source) {
@@ -179,7 +186,7 @@ async fn seeded_nights_name_what_was_planted_and_nothing_else() {
     for seed in 0..nights {
         let rig = Rig::new();
         let mut night = Night::new(&rig, Rng::with_seed(seed).fork());
-        let others = ["name", "fax", "emailaddress1", "statecode", "exchangerate", "cr1_legacynumber"];
+        let others = ["name", "fax", "emailaddress1", "statecode", "statuscode", "exchangerate", "cr1_legacynumber"];
         rig.baseline("account", &[&BY_PEOPLE[..], &others].concat()).await;
         for table in [&night.groups, &night.items] {
             rig.baseline(table, &["cr1_text1", "cr1_text2"]).await;

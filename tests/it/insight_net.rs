@@ -9,7 +9,8 @@ use itertools::Itertools;
 use crate::support::{Rig, Start};
 
 fn net(rig: &Rig, from: u32, to: u32) -> BTreeMap<String, Kind> {
-    let (session, history) = (rig.session(), rig.history("account"));
+    let session = rig.session();
+    let history = rig.history("account");
     let changes = net_changes(&session, &history, from, to).unwrap();
     let read = changes.iter().map(|net| net.read(&session, &history).unwrap());
     let kinds: BTreeMap<_, _> = read.map(|change| (change.id.to_string(), change.kind)).collect();
@@ -19,12 +20,14 @@ fn net(rig: &Rig, from: u32, to: u32) -> BTreeMap<String, Kind> {
 
 #[tokio::test]
 async fn net_changes_are_the_difference_of_two_snapshots() {
-    let (rig, mut dice) = (Rig::new(), fastrand::Rng::with_seed(3));
+    let rig = Rig::new();
+    let mut dice = fastrand::Rng::with_seed(3);
     rig.baseline("account", &["fax"]).await;
     let ids = rig.service.ids("account");
     for _ in 0..8 {
         for _ in 0..8 {
-            let (id, fax) = (&ids[dice.usize(..6)], [("fax", ["\"1\"", "\"2\""][dice.usize(..2)])]);
+            let id = &ids[dice.usize(..6)];
+            let fax = [("fax", ["\"1\"", "\"2\""][dice.usize(..2)])];
             match dice.u8(..4) {
                 _ if !rig.service.ids("account").contains(id) => drop(rig.service.create_with_id("account", id, &fax)),
                 0 => rig.service.delete("account", id),
@@ -36,7 +39,8 @@ async fn net_changes_are_the_difference_of_two_snapshots() {
     }
     let mut seen = Vec::new();
     for (from, to) in (0..=8).tuple_combinations() {
-        let (old, new) = (rig.snapshot("account", from), rig.snapshot("account", to));
+        let old = rig.snapshot("account", from);
+        let new = rig.snapshot("account", to);
         let kind = |id: &String| match (old.get(id), new.get(id)) {
             (old, new) if old == new => None,
             (None, _) => Some(Kind::Created),
@@ -55,7 +59,8 @@ async fn net_changes_are_the_difference_of_two_snapshots() {
 #[tokio::test]
 async fn a_partial_snapshot_cannot_call_a_row_created() {
     let rig = Rig::new();
-    let (token, ids) = (rig.service.token_for("account"), rig.service.ids("account"));
+    let token = rig.service.token_for("account");
+    let ids = rig.service.ids("account");
     rig.start(Start { token: Some(&token), ..Start::new("account", &["fax"]) }).await;
     rig.service.touch("account", &ids[1]);
     rig.service.delete("account", &ids[2]);

@@ -16,9 +16,11 @@ pub struct Worded {
 
 /// Reads as an export does, without the earlier copy of a row in which nothing differs.
 pub fn reasons(rig: &Rig, tracker: &str, fetch: u32) -> Vec<Worded> {
-    let (session, history) = (rig.session(), rig.history(tracker));
+    let session = rig.session();
+    let history = rig.history(tracker);
     let fetch = history.fetch(fetch).unwrap();
-    let (explainer, mut reasons) = (Explainer::new(&session, &history, fetch).unwrap(), Vec::new());
+    let explainer = Explainer::new(&session, &history, fetch).unwrap();
+    let mut reasons = Vec::new();
     let explain = |change| {
         let reason = explainer.reason(&session, &history, &change)?;
         assert_eq!(reason.is_some(), change.kind == Kind::Unchanged);
@@ -80,7 +82,8 @@ async fn with_no_evidence_the_reason_names_the_step_that_would_tell() {
     let reason = only_reason(&rig, CUSTOMERS).await;
     assert!(reason.suggests_all_columns, "{reason:?}");
 
-    let (session, history) = (rig.session(), rig.history(CUSTOMERS));
+    let session = rig.session();
+    let history = rig.history(CUSTOMERS);
     let mut change = rig.changes(CUSTOMERS, 1).remove(0);
     let shorts = [Some(Detail::NewVersion), Some(Detail::SameVersion), None].map(|detail| {
         change.detail = detail;

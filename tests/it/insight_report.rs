@@ -16,7 +16,8 @@ fn pairs(list: &Value, key: &str) -> Value {
 async fn three_fetches_add_up() {
     let rig = Rig::new();
     rig.start(Start { ignored: &["description"], ..Start::new("account", &["fax", "telephone1"]) }).await;
-    let (service, ids) = (&rig.service, rig.service.ids("account"));
+    let service = &rig.service;
+    let ids = rig.service.ids("account");
     service.set_user("Noor Haddad");
     service.update("account", &ids[0], &[("fax", "\"1\""), ("telephone1", "\"1\"")]);
     service.update("account", &ids[2], &[("fax", "\"1\""), ("description", "\"1\"")]);

@@ -89,7 +89,13 @@ impl Asker<'_> {
             conditional: true,
         };
         let columns = mapping.columns_except(table, FROM_DATAVERSE);
-        let writer = PossibleWriter { table: table.logical_name.clone(), kind, name: name.to_owned(), columns };
+        let writer = PossibleWriter {
+            table: table.logical_name.clone(),
+            kind,
+            name: name.to_owned(),
+            columns,
+            only_in_new_rows: false,
+        };
         self.keep(|causes| {
             causes.listeners.extend(Some(listener).filter(|it| !it.columns.is_empty()));
             causes.possible_writers.extend(Some(writer).filter(|it| !it.columns.is_empty()));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Asker, List, column_list, literal, name_or_unnamed};
+use super::{Asker, List, column_list, is_written_elsewhere, literal, name_or_unnamed};
 use crate::dataverse::Result;
 use crate::model::Table;
 use crate::model::causes::{Automation, Listener, PossibleWriter, Source, Triggers};
@@ -25,8 +25,14 @@ struct Flow {
 #[derive(Default)]
 struct Outline {
     triggers: Vec<Trigger>,
-    /// Each entity set with a column that is written in it.
-    writes: BTreeSet<(String, String)>,
+    writes: BTreeSet<Write>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Write {
+    entity_set: String,
+    column: String,
+    creates: bool,
 }
 
 #[derive(Deserialize)]
@@ -38,6 +44,9 @@ struct Trigger {
     filteringattributes: Option<String>,
     filterexpression: Option<String>,
     scope: Option<i64>,
+    /// Only a definition tells.
+    #[serde(skip)]
+    has_conditions: bool,
 }
 
 fn outline<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Outline, D::Error> {
@@ -50,9 +59,9 @@ fn outline<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Outline, D::Err
 impl Outline {
     /// Actions nest in conditions, loops and scopes, so every object is looked at.
     fn gather(&mut self, node: &Value) {
-        let parameters = &node["parameters"];
+        let parameters = &node["inputs"]["parameters"];
         let text = |key: &str| parameters[key].as_str().map(str::to_owned);
-        match node["host"]["operationId"].as_str() {
+        match node["inputs"]["host"]["operationId"].as_str() {
             Some("SubscribeWebhookTrigger") => self.triggers.push(Trigger {
                 name: None,
                 entityname: text("subscriptionRequest/entityname"),
@@ -60,11 +69,16 @@ impl Outline {
                 filteringattributes: text("subscriptionRequest/filteringattributes"),
                 filterexpression: text("subscriptionRequest/filterexpression"),
                 scope: parameters["subscriptionRequest/scope"].as_i64(),
+                has_conditions: node["conditions"].as_array().is_some_and(|conditions| !conditions.is_empty()),
             }),
             Some(operation) if operation.starts_with("Update") || operation.starts_with("CreateRecord") => {
                 let keys = parameters.as_object().into_iter().flat_map(|parameters| parameters.keys());
                 let columns = keys.filter_map(|key| key.strip_prefix("item/")?.split('@').next());
-                self.writes.extend(columns.filter_map(|column| Some((text("entityName")?, column.to_lowercase()))));
+                let creates = operation.starts_with("Create");
+                let write = |column: &str| {
+                    Some(Write { entity_set: text("entityName")?, column: column.to_lowercase(), creates })
+                };
+                self.writes.extend(columns.filter_map(write));
             }
             _ => {}
         }
@@ -91,7 +105,10 @@ impl Trigger {
             name: name_or_unnamed(name),
             on,
             columns: column_list(self.filteringattributes.as_deref()),
-            conditional: has_row_filter || self.scope.is_some_and(|scope| scope != ORGANIZATION_SCOPE),
+            conditional: has_row_filter
+                || self.has_conditions
+                || is_written_elsewhere(table)
+                || self.scope.is_some_and(|scope| scope != ORGANIZATION_SCOPE),
         })
     }
 
@@ -113,7 +130,9 @@ impl Asker<'_> {
             let registered = self.list::<Trigger>(registered).await?;
             self.keep(|causes| {
                 causes.listeners.extend(listeners(table, &registered, &flows));
-                causes.possible_writers.extend(flows.iter().filter_map(|flow| writer(table, flow)));
+                for creates in [false, true] {
+                    causes.possible_writers.extend(flows.iter().filter_map(|flow| writer(table, flow, creates)));
+                }
             });
         }
         Ok(())
@@ -125,7 +144,9 @@ fn listeners(table: &Table, registered: &[Trigger], flows: &[Flow]) -> Vec<Liste
     let mut listeners = Vec::new();
     for trigger in registered {
         let flow = flows.iter().find(|flow| is_of(trigger, flow));
-        listeners.extend(trigger.listener(table, flow.map_or(&trigger.name, |flow| &flow.name).clone()));
+        let has_conditions = flow.is_some_and(|flow| flow.clientdata.triggers.iter().any(|it| it.has_conditions));
+        let listener = trigger.listener(table, flow.map_or(&trigger.name, |flow| &flow.name).clone());
+        listeners.extend(listener.map(|it| Listener { conditional: it.conditional || has_conditions, ..it }));
     }
     for flow in flows.iter().filter(|flow| !registered.iter().any(|trigger| is_of(trigger, flow))) {
         let triggers = flow.clientdata.triggers.iter().filter(|it| it.entityname.as_ref() == Some(&table.logical_name));
@@ -134,13 +155,15 @@ fn listeners(table: &Table, registered: &[Trigger], flows: &[Flow]) -> Vec<Liste
     listeners
 }
 
-fn writer(table: &Table, flow: &Flow) -> Option<PossibleWriter> {
-    let writes = flow.clientdata.writes.iter().filter(|(set, _)| *set == table.entity_set);
-    let columns: Vec<_> = writes.map(|(_, column)| column.clone()).collect();
+fn writer(table: &Table, flow: &Flow, creates: bool) -> Option<PossibleWriter> {
+    let writes =
+        flow.clientdata.writes.iter().filter(|write| write.entity_set == table.entity_set && write.creates == creates);
+    let columns: Vec<_> = writes.map(|write| write.column.clone()).collect();
     (!columns.is_empty()).then(|| PossibleWriter {
         table: table.logical_name.clone(),
         kind: Automation::Flow,
         name: name_or_unnamed(flow.name.clone()),
         columns,
+        only_in_new_rows: creates,
     })
 }

@@ -21,8 +21,8 @@ use uuid::Uuid;
 use super::metadata::definition_path;
 use super::query::escaped;
 use super::{Client, DataverseError, Reason, Result};
-use crate::model::Table;
 use crate::model::causes::{Behaviour, Causes, Gap, Question, Relationship, Source, Why};
+use crate::model::{Table, TableKind};
 
 const AT_ONCE: usize = 4;
 /// No list costs more requests than this.
@@ -212,6 +212,11 @@ impl Asker<'_> {
         self.keep(|causes| causes.relationships.extend(definitions.into_iter().filter_map(relationship)));
         Ok(())
     }
+}
+
+/// A write that is made in the other system raises no ordinary message in Dataverse.
+fn is_written_elsewhere(table: &Table) -> bool {
+    matches!(table.kind, TableKind::Virtual | TableKind::FinanceAndOperations)
 }
 
 /// A table's logical name as OData writes text.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::{Asker, List, column_list, literal, name_or_unnamed};
+use super::{Asker, List, column_list, is_written_elsewhere, literal, name_or_unnamed};
 use crate::dataverse::Result;
 use crate::model::Table;
 use crate::model::causes::{Automation, Listener, Source, Triggers};
@@ -54,9 +54,9 @@ impl Step {
         // A step on the bulk form of a message runs once for many rows.
         let message = self.sdkmessageid.as_ref()?.name.as_deref()?;
         let on = match message.trim_end_matches("Multiple") {
-            "Create" => Triggers { create: true, ..Triggers::default() },
-            "Update" => Triggers { update: true, ..Triggers::default() },
-            "Delete" => Triggers { delete: true, ..Triggers::default() },
+            "Create" | "OnExternalCreated" => Triggers { create: true, ..Triggers::default() },
+            "Update" | "OnExternalUpdated" => Triggers { update: true, ..Triggers::default() },
+            "Delete" | "OnExternalDeleted" => Triggers { delete: true, ..Triggers::default() },
             _ => return None,
         };
         let kind =
@@ -72,7 +72,8 @@ impl Step {
             name: name_or_unnamed(self.name.clone()),
             on,
             columns: column_list(self.filteringattributes.as_deref().filter(|_| on.update)),
-            conditional: message.ends_with("Multiple"),
+            conditional: message.ends_with("Multiple")
+                || is_written_elsewhere(table) && !message.starts_with("OnExternal"),
         })
     }
 }

@@ -80,7 +80,8 @@ pub fn requests(
     limit: usize,
     mask: &Mask,
 ) -> Result<(Vec<Request>, usize)> {
-    let (mut shown, mut total) = (Vec::new(), 0);
+    let mut shown = Vec::new();
+    let mut total = 0;
     for fetch in fetches.iter().rev() {
         let exchanges = session.requests(tracker.id, fetch.number)?;
         total += exchanges.len();

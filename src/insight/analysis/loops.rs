@@ -17,6 +17,8 @@ const SAMPLED_WRITES: usize = 200;
 /// A yes/no or a choice has few other values to go to, so its returns prove less.
 const FEWEST_RETURNS_OF_A_CHOICE: usize = 6;
 const FEWEST_RETURNS_OVER_ROWS: usize = 3;
+/// In seconds.
+const QUICK_RETURN: i64 = 15 * 60;
 const IDS_KEPT: usize = 25;
 
 #[derive(Clone, Debug, Serialize)]
@@ -66,6 +68,7 @@ pub fn find(
         return Ok(loops);
     }
     let tracker = &window.history.tracker;
+    let time = |write: &Write| facts.facts[window.place(write.version)?].modified;
     for (position, writes) in contested_writes(window, facts) {
         let writes = &writes;
         let column = &tracker.layout.columns[position];
@@ -87,7 +90,15 @@ pub fn find(
             // Two busy people bring one of a few values back by chance, but not nearly every time.
             let chances: usize =
                 [[one, other], [one, one], [other, other]].iter().filter_map(|it| openings.get(it)).sum();
-            if !is_enough || !(takes_many_values || returns.len() * 4 >= chances * 3) {
+            // People pass a row to and fro too, but once, and not within minutes.
+            let is_quick = |[first, _, last]: &Turn| {
+                time(first).zip(time(last)).is_some_and(|(first, last)| last - first <= QUICK_RETURN)
+            };
+            let is_automatic =
+                [one, other].iter().any(|writer| facts.writers[*writer as usize].is_application(context.causes))
+                    || returns.len() * 2 >= rows.len() * 3
+                    || returns.iter().all(is_quick);
+            if !is_enough || !is_automatic || !(takes_many_values || returns.len() * 4 >= chances * 3) {
                 continue;
             }
             let versions = returns.iter().flatten().map(|write| write.version).unique().collect_vec();

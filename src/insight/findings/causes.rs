@@ -95,7 +95,7 @@ impl<'a> Wording<'a> {
         };
         let names_them = |writer: &&PossibleWriter| {
             let names = |position: &usize| writer.columns.contains(&tracker.layout.columns[*position].logical_name);
-            writer.table == *name && !written.is_empty() && written.iter().all(names)
+            writer.table == *name && !writer.only_in_new_rows && !written.is_empty() && written.iter().all(names)
         };
         for writer in causes.possible_writers.iter().filter(names_them).take(IN_A_FINDING) {
             evidence.push(format!(
@@ -181,7 +181,8 @@ impl<'a> Wording<'a> {
         let writers =
             self.insights.causes.possible_writers.iter().filter(|writer| writer.table == layout.table.logical_name);
         let line = |it: &PossibleWriter| {
-            format!("{label}: the {} writes {}.", self.named(it.kind, &it.name), column_names(layout, &it.columns))
+            let verb = if it.only_in_new_rows { "creates rows with" } else { "writes" };
+            format!("{label}: the {} {verb} {}.", self.named(it.kind, &it.name), column_names(layout, &it.columns))
         };
         let rollups = layout.columns.iter().filter(|column| column.computed == Some(Computed::Rollup));
         let rollups = rollups.map(|column| {

@@ -19,7 +19,7 @@ impl Wording<'_> {
         let missed = &self.insights.missed_by_feed;
         let changes = missed.iter().map(|entry| entry.changes).sum();
         let each = missed.iter().map(|it| filters::tracker(&it.table).and(filters::fetch(it.subject.fetch)));
-        let filter = self.filter(Some(each.reduce(Condition::or)?));
+        let filter = self.filter(Some(Condition::any(each)?));
         let evidence = missed.iter().take(NAMED).map(|entry| {
             let rows = count(entry.changes, "row");
             format!(

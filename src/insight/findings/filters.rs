@@ -27,7 +27,7 @@ pub fn tracker(name: &str) -> Condition {
 }
 
 pub fn ids(ids: impl Iterator<Item = uuid::Uuid>) -> Option<Condition> {
-    ids.map(|id| Condition::equals("id", Some(&id.to_string()))).reduce(Condition::or)
+    Condition::any(ids.map(|id| Condition::equals("id", Some(&id.to_string()))))
 }
 
 fn changed(column: &Column) -> Condition {
@@ -119,7 +119,7 @@ fn of_cascades(table: &TableAnalysis, cascades: &[&Cascade]) -> Vec<Condition> {
         all(fetch(cascade.fetch), values)
     };
     let groups = match cascades.len() {
-        ..=MOST_ALTERNATIVES => cascades.iter().map(group).reduce(Condition::or),
+        ..=MOST_ALTERNATIVES => Condition::any(cascades.iter().map(group)),
         _ => {
             let reason = cascades[0].short(&Mask::off());
             Some(Condition::new("reason", Operator::Contains, reason.split_inclusive(" = ").next()))
@@ -137,7 +137,7 @@ fn of_parents(table: &TableAnalysis, cascades: &[&ParentCascade]) -> Vec<Conditi
     };
     let family = |it: &&ParentCascade| fetch(it.fetch).and(Condition::equals(&field, Some(&it.source.id.to_string())));
     let families = match cascades.len() {
-        ..=MOST_ALTERNATIVES => cascades.iter().map(family).reduce(Condition::or),
+        ..=MOST_ALTERNATIVES => Condition::any(cascades.iter().map(family)),
         _ => Some(Condition::new(&field, Operator::NotEqual, None)),
     };
     [fate].into_iter().chain(families).collect()

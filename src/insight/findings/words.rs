@@ -27,7 +27,7 @@ impl Wording<'_> {
         let mut finding = match &candidate.subject {
             Subject::Habit(habit) => self.habit(table, habit, &number),
             Subject::Writer(writer) => self.varied_writer(table, *writer, &number),
-            Subject::Loop(index) => self.back_and_forth(table, *index),
+            Subject::Loop(index) => self.back_and_forth(table, *index, *changes),
             Subject::Cascades(indexes) => self.cascades(candidate, indexes),
             Subject::Parents(indexes) => self.parents(candidate, indexes),
         };
@@ -151,7 +151,7 @@ impl Wording<'_> {
         }
     }
 
-    fn back_and_forth(self, table: &TableAnalysis, index: u32) -> Finding {
+    fn back_and_forth(self, table: &TableAnalysis, index: u32, changes: u64) -> Finding {
         let found = &table.loops[index as usize];
         let tracker = &table.history.tracker;
         let column = &tracker.layout.columns[found.position].display_name;
@@ -160,7 +160,7 @@ impl Wording<'_> {
         Finding {
             title: format!(
                 "{column} goes back and forth between {one} and {other}: {} to {} of {}.",
-                count(found.changes, "write"),
+                count(changes, "write"),
                 count(found.rows, "row"),
                 tracker.label()
             ),
