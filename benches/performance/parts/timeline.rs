@@ -112,7 +112,9 @@ fn count_and_sort(terminal: &mut Terminal, size: Size) {
         terminal.press(ESCAPE, lists(size.changes));
     }
 
-    terminal.press_for(&format!("v{}{ENTER}", pasted("Employees")), "  Employees");
+    let has_header =
+        |screen: &str| screen.lines().any(|line| line.contains("  Change  ") && line.contains("Employees"));
+    terminal.press(&format!("v{}{ENTER}", pasted("Employees")), has_header);
     terminal.settle();
     let sorting = terminal.press("S", |screen| screen.contains("↑ Employees") && lists(size.changes)(screen));
     results::line("Sort by a number", Figure::Time(sorting), ON_VALUES, "");

@@ -26,6 +26,11 @@ pub struct Groups {
     conditions: Vec<Option<Condition>>,
 }
 
+/// The column "By" would make it "Count by By".
+pub fn title(fields: &[String]) -> String {
+    format!("Count by {}", fields.iter().map(|field| if field == "By" { "writer" } else { field }).join(" and "))
+}
+
 impl Groups {
     /// `label` words a value of the field at that position among `titles`.
     pub fn new(counted: &Counted, titles: Vec<String>, label: impl Fn(usize, &GroupValue) -> String) -> Self {
@@ -63,7 +68,7 @@ impl Groups {
             String::new()
         };
         Self {
-            title: format!("Count by {}", titles.join(" and ")),
+            title: title(&titles),
             summary: format!(
                 "{} in {}{shown}",
                 text::count(counted.total, "row"),

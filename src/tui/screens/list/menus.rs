@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::counts::Place;
+use super::counts::{self, Place};
 use super::source::RowSource;
 use crate::background::blocking;
 use crate::filter::Filter;
@@ -39,7 +39,7 @@ pub async fn count<S: RowSource>(
     let others = fields.into_iter().filter(|(field, _)| *field != first);
     let others = others.map(|(field, title)| Choice::new(format!("and by {title}"), Some(field)));
     let choices = std::iter::once(Choice::new("Count now", None)).chain(others);
-    let second = ui.choose(Menu::new(format!("Count by {title}"), "", choices)).await?;
+    let second = ui.choose(Menu::new(counts::title(&[title]), "", choices)).await?;
 
     let fields = std::iter::once(first).chain(second).collect_vec();
     let job = Job::new("Counting");

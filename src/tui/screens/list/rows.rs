@@ -38,8 +38,11 @@ struct Texts<S: RowSource> {
 /// The last rows stay until the next have been read, so that nothing flickers.
 pub struct LoadedRows<S: RowSource> {
     pub rows: Option<Arc<S::Rows>>,
+    /// What `rows` are the whole answer to.
+    answered: Option<Request<S>>,
     /// Of the last rows that were read to their end.
     filtered_by: Filter,
+    is_loading: bool,
     /// Counts the times that `rows` was replaced.
     pub serial: u64,
     /// Text from an earlier generation is shown, and read again.
@@ -55,7 +58,9 @@ impl<S: RowSource> LoadedRows<S> {
     pub fn new() -> Self {
         Self {
             rows: None,
+            answered: None,
             filtered_by: Filter::default(),
+            is_loading: false,
             serial: 0,
             generation: 0,
             cells: HashMap::new(),
@@ -71,7 +76,7 @@ impl<S: RowSource> LoadedRows<S> {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.row_load.is_running()
+        self.is_loading
     }
 
     pub fn cells(&self, index: usize) -> Option<&[GridCell]> {
@@ -97,7 +102,11 @@ impl<S: RowSource> LoadedRows<S> {
         let request = Request { source: source.clone(), filter: filter.clone(), order: order.cloned() };
         let asked = request.clone();
         let select = move |cancel: &_| asked.source.select(&asked.filter, asked.order.as_ref(), cancel);
-        let all = self.row_load.request(ui, Some(request.clone()), select);
+        // Giving up a filter that has shown nothing yet leads back to the rows that are still here.
+        let is_answered = self.answered.as_ref() == Some(&request);
+        let all = self.row_load.request(ui, (!is_answered).then(|| request.clone()), select);
+        self.is_loading = !is_answered && self.row_load.is_running();
+        let answered = all.is_some().then(|| request.clone());
         if all.is_some() {
             self.filtered_by = filter.clone();
         }
@@ -108,6 +117,7 @@ impl<S: RowSource> LoadedRows<S> {
             self.first_load.request(ui, key, move |cancel| request.source.first_matches(&request.filter, cancel));
         let Some(rows) = all.or(first.flatten().filter(|rows| rows.len() > 0)) else { return false };
         self.rows = Some(Arc::new(rows));
+        self.answered = answered;
         self.serial += 1;
         self.forget_text();
         true
