@@ -62,8 +62,10 @@ impl<'a> Target<'a> {
             let histories: Vec<_> =
                 self.trackers.iter().map(|it| self.session.latest_history(it.clone())).try_collect()?;
             let tables = Tables::new(histories);
-            let may_gain_tables = self.only().is_none() && !self.session.quiet_tables()?.is_empty();
-            let tables = if may_gain_tables { tables.among_others() } else { tables };
+            let quiet = if self.only().is_none() { self.session.quiet_tables()? } else { Vec::new() };
+            // The columns of a quiet table are not known yet.
+            let tables = if quiet.is_empty() { tables } else { tables.among_others() };
+            let tables = tables.with_quiet(quiet.into_iter().map(|it| it.table));
             filter.applied_to(Query::new(&tables, Scope::All))?;
         }
         Ok(Self { filter: filter.parsed()?, ..self })
@@ -182,6 +184,7 @@ impl Fetcher<'_> {
         let mut last_fetch = Some(Command::Fetch { note: None, only: options.only.clone() });
         let mut deadline = Instant::now() + patience;
         let mut lines = WatchLines::for_a_short_watch();
+        let uncovered = self.output.uncovered_tables()?;
         let mut printing = Ok(());
         self.workspace.send(Command::Watch(Some(options)));
         while printing.is_ok() && !self.output.has_matched {
@@ -202,10 +205,11 @@ impl Fetcher<'_> {
                 Ok(Some(Event::Finished { reports, .. })) => {
                     printing = self.output.print(&reports.iter().filter(|it| it.has_changes()).collect_vec());
                     reports.into_iter().for_each(|report| self.fail_tracker(report));
-                    break;
                 }
+                Ok(Some(Event::Notice(notice))) => say(&notice),
                 Ok(Some(Event::Failed(problem))) if last_fetch.is_some() => say_with_time(&problem.to_string()),
-                Ok(Some(Event::Failed(problem) | Event::NeedsSignIn(problem))) => {
+                Ok(Some(Event::Failed(problem))) => self.fail(None, &problem),
+                Ok(Some(Event::NeedsSignIn(problem))) => {
                     self.fail(None, &problem);
                     break;
                 }
@@ -214,6 +218,7 @@ impl Fetcher<'_> {
                     self.exit_code.get_or_insert(1);
                     break;
                 }
+                Ok(Some(Event::Idle)) => break,
                 Ok(None) => {
                     self.fail(None, &Problem::new("Cancelled.", "What had been fetched is saved."));
                     break;
@@ -223,7 +228,12 @@ impl Fetcher<'_> {
         }
         if printing.is_ok() && !self.output.has_matched && self.exit_code.is_none() {
             say(&format!("No new change matched within {}.", text::interval_in_words(patience)));
-            self.exit_code = Some(CHECK_FAILED);
+            self.output.unknown_name()?.into_iter().for_each(|doubt| say(&doubt));
+            if self.output.uncovered_tables()? > uncovered {
+                let cause = "The recording lost a table meanwhile, so the change may have come.";
+                self.fail(None, &Problem::new(cause, "Record that table again, or take a baseline of it."));
+            }
+            self.exit_code.get_or_insert(CHECK_FAILED);
         }
         self.end(printing).await
     }

@@ -10,7 +10,7 @@ use super::arguments::Output;
 use super::console::{self, say};
 use crate::export::{Part, Printer, Source};
 use crate::filter::Filter;
-use crate::model::{History, Kind, KindSet};
+use crate::model::{History, How, Kind, KindSet};
 use crate::query::{Query, Scope, Tables};
 use crate::session::Session;
 use crate::tracking::Report;
@@ -32,6 +32,18 @@ impl FetchOutput {
 
     pub fn is_filtered(&self) -> bool {
         !self.filter.is_empty()
+    }
+
+    pub fn uncovered_tables(&self) -> Outcome<u64> {
+        Ok(self.session.coverage()?.map_or(0, |coverage| coverage.count(How::None)))
+    }
+
+    /// In a recording, a column's name cannot be checked before its table has shown a write.
+    pub fn unknown_name(&self) -> Outcome<Option<String>> {
+        let quiet = self.session.quiet_tables()?.into_iter().map(|it| it.table);
+        let tables = Tables::new(self.session.histories()?).with_quiet(quiet);
+        let error = Query::new(&tables, Scope::All).filtered(&self.filter).err();
+        Ok(error.map(|error| format!("Check the filter. {} {}", error.message, error.hint)))
     }
 
     pub fn print(&mut self, reports: &[&Report]) -> Outcome {

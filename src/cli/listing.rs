@@ -4,7 +4,7 @@ use itertools::Itertools;
 use tokio_util::sync::CancellationToken;
 
 use super::Outcome;
-use super::arguments::{Count, FetchChoice, RowHistory, Show};
+use super::arguments::{Count, FetchChoice, RowHistory, Show, Where};
 use super::console::{self, say};
 use super::selected::Selected;
 use crate::export::{self, ExportProgress, OutputFormat, Part, Source};
@@ -39,10 +39,22 @@ pub fn show(asked: &Show) -> Outcome {
         let timeline = query.timeline(&selected.session, sort.as_ref(), &CancellationToken::new())?;
         console::printed(printer.print_timeline(&selected.session, &timeline))?;
         if timeline.entries().is_empty() {
-            say(if asked.filter.is_given() { "No change matches the filter." } else { "No changes." });
+            say_that_nothing_matches(&asked.filter)?;
         }
     }
     printer.notices().iter().for_each(|notice| say(notice));
+    Ok(())
+}
+
+fn say_that_nothing_matches(filter: &Where) -> Outcome {
+    let filter = filter.parsed()?;
+    say(match filter {
+        _ if filter.is_empty() => "No changes.",
+        _ if filter.is_only_a_search() => {
+            "No change matches that text. To compare a field, write it as in kind = created."
+        }
+        _ => "No change matches the filter.",
+    });
     Ok(())
 }
 
@@ -61,6 +73,13 @@ pub fn count(asked: &Count) -> Outcome {
     let mut printer = console::printer(asked.format.listing);
     let label = |field: usize, value: &_| selected.tables.label(&fields[field], value, Names::Display);
     console::printed(printer.print_counts(&typed, &counted, label))?;
+    if counted.total == 0 && !query.scope().is_snapshot() {
+        say_that_nothing_matches(&asked.filter)?;
+    }
+    for history in selected.histories().filter(|_| query.scope().is_snapshot()) {
+        let last = query.scope().fetches_of(history).last();
+        last.and_then(|fetch| export::caution_about_snapshot(history, fetch)).inspect(|caution| say(caution));
+    }
     printer.notices().iter().for_each(|notice| say(notice));
     Ok(())
 }

@@ -26,6 +26,9 @@ impl Selected {
             Err(SessionError::NoTracker) if session.trackers()?.is_empty() => Vec::new(),
             histories => histories?,
         };
+        if trackers.table.is_none() && *scope == Scope::All {
+            say_what_is_paused(&session)?;
+        }
         let number = match scope {
             Scope::Fetches(numbers) => Some(*numbers.end()),
             Scope::Snapshot(number) => *number,
@@ -65,4 +68,18 @@ impl Selected {
     pub fn field(&self, typed: &str) -> Outcome<Field> {
         Ok(self.tables.field(typed).map_err(|error| Problem::usage(error.message, error.hint))?)
     }
+}
+
+fn say_what_is_paused(session: &Session) -> Outcome {
+    let paused = session.trackers()?.into_iter().filter(|tracker| tracker.paused);
+    let paused: Vec<History> = paused.map(|tracker| session.history(tracker)).try_collect()?;
+    let with_changes = paused.iter().filter(|history| history.fetches.iter().any(|fetch| fetch.counts.total() > 0));
+    let names = with_changes.map(|history| &history.tracker.name).join(", ");
+    if !names.is_empty() {
+        say(&format!(
+            "The changes of paused trackers are left out: {}. Name one with --table.",
+            text::clip(&names, 200)
+        ));
+    }
+    Ok(())
 }

@@ -28,5 +28,6 @@ pub use mismatches::{mismatches_to_file, print_mismatches, summary_text};
 pub use printer::{OutputFormat, Printer};
 pub use progress::ExportProgress;
 pub use source::{Part, Source};
+pub use wording::caution_about_snapshot;
 
 pub type Result<T, E = ExportError> = std::result::Result<T, E>;

@@ -9,14 +9,22 @@ use crate::query::wording::local_time;
 
 /// What a reader could wrongly conclude from this source.
 pub fn caution(Source { history, part }: &Source) -> Option<String> {
+    let about_snapshot = match part {
+        Part::Snapshot { fetch, .. } => history.fetch(*fetch).and_then(|fetch| caution_about_snapshot(history, fetch)),
+        _ => None,
+    };
+    about_snapshot.or_else(|| caution_about_changes(history))
+}
+
+pub fn caution_about_snapshot(history: &History, fetch: &Fetch) -> Option<String> {
     let name = &history.tracker.name;
-    match part {
-        Part::Snapshot { fetch, .. } if history.fetch(*fetch).is_some_and(|fetch| !fetch.whole) => {
-            let origin =
-                if history.recorded.is_some() { "is recorded and not filled" } else { "was started from a token" };
-            Some(format!("{name} {origin}, so this snapshot has only the rows that arrived since."))
+    let extent = "so this snapshot has only the rows that arrived since";
+    match history.recorded {
+        _ if fetch.whole => None,
+        Some(_) => {
+            Some(format!("{name} is recorded and not filled, {extent}. `dvdelta record --fill` reads the others."))
         }
-        _ => caution_about_changes(history),
+        None => Some(format!("{name} was started from a token, {extent}.")),
     }
 }
 

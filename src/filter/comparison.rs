@@ -91,7 +91,7 @@ impl Comparison {
         }
         let typed = value.as_deref().unwrap_or_default();
         let number = compare_numbers(typed, typed).and_then(|_| typed.parse().ok());
-        let time = TimeSpan::parse(typed, now);
+        let time = TimeSpan::parse(typed, now, !operator.is_ordering());
         let id = Uuid::try_parse(typed).ok().map(|id| id.to_string());
         Ok(Self { field, operator, value, value_span, number, time, id })
     }
@@ -151,7 +151,8 @@ impl Comparison {
                 accepts(self.order_of(*kind, value, label.as_deref(), typed))
             }
             FieldValue::Typed { kind, value, label } => {
-                self.equals_value(*kind, value, typed) || label.as_ref().is_some_and(|it| equals_label(it, typed))
+                self.equals_value(*kind, value, typed)
+                    || label.as_ref().is_some_and(|it| self.equals_label(*kind, it, typed))
             }
         }
     }
@@ -168,6 +169,23 @@ impl Comparison {
         }
     }
 
+    /// A number or a date that is typed the way its label writes it, as `2,500` or `4/1/2027`, may leave out the
+    /// currency, zero decimals and the time of day. Only the label can tell what its separators mean.
+    fn equals_label(&self, kind: ColumnType, label: &str, typed: &str) -> bool {
+        equals_ignoring_case(label, typed)
+            || match kind {
+                ColumnType::Number | ColumnType::Money if self.number.is_none() && !label.contains(['-', '(']) => {
+                    let decimals = label.trim_matches(|it: char| !it.is_ascii_digit()).strip_prefix(typed);
+                    let are_zero = |it: &str| it.len() != 3 && it.bytes().all(|digit| digit == b'0');
+                    decimals.is_some_and(|it| it.is_empty() || it.strip_prefix(['.', ',']).is_some_and(are_zero))
+                }
+                ColumnType::Date if self.time.is_none() => {
+                    label.strip_prefix(typed).is_some_and(|it| it.starts_with(' '))
+                }
+                _ => label.strip_prefix(APPLICATION_USER_MARK).is_some_and(|name| equals_ignoring_case(name, typed)),
+            }
+    }
+
     fn order_of(&self, kind: ColumnType, value: &str, label: Option<&str>, typed: &str) -> Option<Ordering> {
         let as_numbers = || {
             // Rounding keeps the order, so only numbers that round alike need their digits compared.
@@ -181,9 +199,4 @@ impl Comparison {
             _ => as_numbers().or_else(|| Some(compare_ignoring_case(label.unwrap_or(value), typed))),
         }
     }
-}
-
-fn equals_label(label: &str, typed: &str) -> bool {
-    equals_ignoring_case(label, typed)
-        || label.strip_prefix(APPLICATION_USER_MARK).is_some_and(|name| equals_ignoring_case(name, typed))
 }

@@ -75,6 +75,10 @@ impl Filter {
         matches!(&self.expression, Expression::And(terms) if terms.is_empty())
     }
 
+    pub fn is_only_a_search(&self) -> bool {
+        matches!(self.expression, Expression::Term(Term::Search(_)))
+    }
+
     /// Turns each term into a test on one source's rows.
     pub fn bind<T>(&self, mut bind: impl FnMut(&Term) -> Result<T, FilterError>) -> Result<Expression<T>, FilterError> {
         self.expression.try_map(&mut bind)

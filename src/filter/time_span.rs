@@ -15,13 +15,15 @@ pub(super) struct TimeSpan {
 }
 
 impl TimeSpan {
-    pub fn parse(typed: &str, now: &ZonedDateTime) -> Option<Self> {
+    /// With `whole_minute`, so does `22:00` for its minute. That suits `=`, while `> 22:00` is to include 22:00:30.
+    pub fn parse(typed: &str, now: &ZonedDateTime, whole_minute: bool) -> Option<Self> {
         let zone = now.time_zone().clone();
         let typed = typed.to_uppercase();
         let local = |time: DateTime| Some(time.to_zoned_datetime(zone.clone()).ok()?.timestamp());
         let day = |date: Date| Some(local(date.into())?..local(date.tomorrow().ok()?.into())?);
         let lasting =
             |seconds, start: Timestamp| Some(start..start.checked_add(SignedDuration::from_secs(seconds)).ok()?);
+        let length = if whole_minute && typed.matches(':').count() == 1 { 60 } else { 1 };
         let span = match typed.as_str() {
             "NOW" => lasting(1, now.timestamp()),
             "TODAY" => day(now.date()),
@@ -30,17 +32,17 @@ impl TimeSpan {
                 let ago = SignedDuration::try_from(humantime::parse_duration(&ago.to_lowercase()).ok()?).ok()?;
                 lasting(1, now.timestamp().checked_sub(ago).ok()?)
             }
-            _ if let Ok(time) = typed.parse::<Timestamp>() => lasting(1, time),
+            _ if let Ok(time) = typed.parse::<Timestamp>() => lasting(length, time),
             _ if let Ok(time) = typed.parse::<DateTime>() => match typed.split_once(['T', ' ']) {
                 None => day(time.date()),
-                Some((_, clock)) => lasting(if clock.len() == 2 { 3600 } else { 1 }, local(time)?),
+                Some((_, clock)) => lasting(if clock.len() == 2 { 3600 } else { length }, local(time)?),
             },
             // The last time that the clock showed it, so that `22:00` in the morning is last night.
             _ if typed.contains(':') => {
                 let padding = if typed.find(':') == Some(1) { "0" } else { "" };
                 let clock: Time = format!("{padding}{typed}").parse().ok()?;
                 let date = if clock <= now.time() { now.date() } else { now.date().yesterday().ok()? };
-                lasting(1, local(date.to_datetime(clock))?)
+                lasting(length, local(date.to_datetime(clock))?)
             }
             _ => None,
         };

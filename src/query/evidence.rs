@@ -7,11 +7,11 @@ use itertools::Itertools;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::evidence_wording::{about_absence, about_row};
+use super::evidence_wording::{about_absence, about_row, about_uncovered_tables};
 use super::scan::stop_if_cancelled;
 use super::{Query, RowReference, Scope, Tables, Timeline};
 use crate::filter::{contains_ignoring_case, equals_ignoring_case};
-use crate::model::{History, RowKey, Table, TrackerId, Version, names, text};
+use crate::model::{History, How, RowKey, Table, TrackerId, Version, names, text};
 use crate::session::{Result, Session, SessionError, VersionsByTracker};
 
 /// More rows of one name than this are listed, and not each described.
@@ -73,6 +73,9 @@ pub fn evidence(
     if found.is_empty() {
         let quiet = session.quiet_tables()?.into_iter().filter(|it| is_asked_of(row, &it.table)).collect_vec();
         sentences.extend(about_absence(row, &asked, &quiet, tables.zone()));
+        let coverage = session.coverage()?.map(|coverage| coverage.tables).unwrap_or_default();
+        let uncovered = coverage.iter().filter(|it| it.how == How::None && is_asked_of(row, &it.table)).collect_vec();
+        sentences.extend(about_uncovered_tables(&uncovered));
         if !similar_names.is_empty() {
             sentences.push(format!("These names are similar: {}.", similar_names.iter().join(", ")));
         }

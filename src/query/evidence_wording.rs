@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use uuid::Uuid;
 
 use super::RowReference;
-use crate::model::{Change, ChangeSource, Counts, Fetch, FetchKind, History, Mode, RecordedTable, text};
+use crate::model::{Change, ChangeSource, Counts, Fetch, FetchKind, History, Mode, RecordedTable, TableCoverage, text};
 
 /// How many gaps, outages or tables one sentence names.
 const MOST_NAMED: usize = 3;
@@ -59,6 +59,12 @@ pub fn about_absence(
         RowReference::Id { id, .. } => {
             format!("No tracked table has held {id}, though a table that is not tracked may.")
         }
+        RowReference::Name(name)
+            if !quiet.is_empty() || histories.iter().any(|it| it.latest().is_some_and(|it| !it.whole)) =>
+        {
+            let name = text::clip(name, 80);
+            format!("No row named \"{name}\" has come. Rows from before the start were not read, so it may well exist.")
+        }
         RowReference::Name(name) => format!("No tracked row has been named \"{}\".", text::clip(name, 80)),
     };
     // Tables that were fetched together have the same to say, but for a few seconds.
@@ -67,6 +73,16 @@ pub fn about_absence(
         told.into_group_map().into_iter().sorted_by_key(|(_, tables)| (std::cmp::Reverse(tables.len()), tables[0]));
     let paragraphs = groups.map(|(sentences, tables)| format!("{}: {sentences}", few(&tables, "tables")));
     std::iter::once(opening).chain(paragraphs).chain(about_quiet_tables(quiet, zone)).collect()
+}
+
+pub fn about_uncovered_tables(uncovered: &[&TableCoverage]) -> Option<String> {
+    let names = uncovered.iter().map(|it| &it.table.logical_name).collect_vec();
+    let why = match uncovered {
+        [] => return None,
+        [only] => only.why.as_ref().map(|why| format!(" {why}")).unwrap_or_default(),
+        _ => String::new(),
+    };
+    Some(format!("{}: Not covered by the recording.{why}", few(&names, "tables")))
 }
 
 fn about_quiet_tables(quiet: &[RecordedTable], zone: &TimeZone) -> Option<String> {

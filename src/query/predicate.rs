@@ -134,16 +134,17 @@ fn check(comparison: &Comparison, tables: &Tables) -> Result<(), FilterError> {
         }
         Field::Table if tables.quiet.iter().any(|table| names_any(comparison, table.names())) => Ok(()),
         Field::Table
-            if tables.can_refuse_names() && !tables.histories().any(|it| names_tracker(comparison, &it.tracker)) =>
+            if (tables.can_refuse_names() || !tables.quiet.is_empty())
+                && !tables.histories().any(|it| names_tracker(comparison, &it.tracker)) =>
         {
-            let known = tables.iter().map(|it| it.layout().table.clone()).collect_vec();
+            let known = tables.iter().map(|it| &it.layout().table).chain(tables.quiet.iter()).cloned().collect_vec();
             let hint = match names::find(&known, typed) {
                 Err(NameError::Unknown { nearest, .. }) if !nearest.is_empty() => {
                     format!("The nearest are: {}.", nearest.join(", "))
                 }
                 _ => "Counting by table lists those that have changes.".to_owned(),
             };
-            Err(comparison.wrong_value("table in this session", hint))
+            Err(comparison.wrong_value("table that this session follows", hint))
         }
         Field::Changed
             if tables.can_refuse_names() && !tables.columns().any(|column| names_column(comparison, column)) =>

@@ -205,5 +205,17 @@ async fn a_recordings_quiet_tables_can_be_waited_for_and_asked_about() {
     run(&rig, "show|--where|table = contcat", 2);
     assert_holds(&text(&rig, &contact), &["contact: Recorded since", "no fetch has found a write"]);
     let other_account = text(&rig, &format!("history|{}", rig.service.id_of("account", "Alder Foods")));
-    assert_holds(&other_account, &["account: Not returned in fetch 1, which covers", "more tables: Recorded since"]);
+    assert_holds(
+        &other_account,
+        &["account: Not returned in fetch 1, which covers", "more tables: Recorded since", "Not covered by"],
+    );
+    assert_holds(&run(&rig, "count|fax|--snapshot", 0)[1], &["not filled", "--fill"]);
+
+    assert_holds(&run(&rig, "fetch|--where|table = contcat|--wait|5m", 2)[1], &["contact"]);
+    assert_holds(&run(&rig, "fetch|--where|tabel = contact|--wait|1s", 4)[1], &["Check the filter", "\"tabel\""]);
+    rig.service.inject(Fault::status(403, "").matching("/leads").always());
+    run(&rig, "fetch|--where|table = lead|--wait|1s", 1);
+
+    rig.session().set_paused(rig.history("account").tracker.id, true).unwrap();
+    assert_holds(&run(&rig, "count|table", 0)[1], &["paused trackers are left out: account"]);
 }

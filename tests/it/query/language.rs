@@ -40,6 +40,7 @@ async fn a_term_can_be_typed_in_many_ways() {
         "cr1_legacynumber = 9007199254740995 and old.cr1_legacynumber < 9007199254740994",
         "Customer Since = 2020-02-12",
         "row ~ BIRCH",
+        "creditlimit = 2,500.50 and old.creditlimit = 1,000",
         &format!("id = {{{id}}}"),
         &format!("accountid = {id}"),
         &format!("{{{id}}}"),
@@ -56,7 +57,7 @@ async fn a_term_can_be_typed_in_many_ways() {
     assert_eq!(asker.names("Brien (Sal"), ["Alder Foods", "Tomas Berg"]);
     assert_eq!(asker.names("creditlimit != 0"), ["Birch Cycles", "Alder Foods"]);
     assert_eq!(asker.names("not creditlimit != 0"), ["Tomas Berg"]);
-    for filter in ["cr1_legacynumber = 9007199254740996", "Not Started", "time < -2h"] {
+    for filter in ["cr1_legacynumber = 9007199254740996", "creditlimit = 2,500", "Not Started", "time < -2h"] {
         assert_eq!(asker.names(filter), [""; 0], "{filter}");
     }
 }
@@ -104,6 +105,7 @@ fn a_time_without_a_zone_is_local() {
     for (filter, first, last) in [
         ("t = 2027-01-03", "2027-01-02T23:00:00Z", "2027-01-03T22:59:59Z"),
         ("t = yesterday", "2027-01-02T23:00:00Z", "2027-01-03T22:59:59Z"),
+        ("t = 22:05", "2027-01-03T21:05:00Z", "2027-01-03T21:05:59Z"),
         ("t = 2027-01-03T22", "2027-01-03T21:00:00Z", "2027-01-03T21:59:59Z"),
         ("t >= 2027-01-03 22:00 and t < -2h", "2027-01-03T21:00:00Z", "2027-01-04T04:59:59Z"),
         ("t > 22:00 and t <= 7:30", "2027-01-03T21:00:01Z", "2027-01-04T06:30:00Z"),
