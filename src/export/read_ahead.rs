@@ -25,7 +25,8 @@ pub struct ReadAhead {
 
 impl ReadAhead {
     pub fn start<'s>(scope: &'s Scope<'s, '_>, session: &'s Path, source: &'s Source, fetches: &'s [&Fetch]) -> Self {
-        let ((sender, chunks), (spent, returned)) = (sync_channel(CHUNKS_AHEAD), channel());
+        let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
+        let (spent, returned) = channel();
         scope.spawn(move || {
             if let Err(error) = read(session, source, fetches, &sender, &returned) {
                 // Nobody listens once the writer has failed, and its error is the one to report.
@@ -59,7 +60,8 @@ fn read(
         sender.send(Ok(chunk)).map_err(|_| ExportError::Cancelled)
     };
     for fetch in fetches {
-        let (mut chunk, mut bytes) = (Vec::new(), 0);
+        let mut chunk = Vec::new();
+        let mut bytes = 0;
         let gather = |change: Change| {
             let texts = change.before.iter().chain(&change.after);
             bytes += size_of::<Change>() + texts.map(String::len).sum::<usize>();

@@ -18,7 +18,8 @@ pub struct Handover {
 
 /// On success, all that `write` wrote has been passed to `out`.
 pub fn write_behind<T>(out: &mut (impl Write + Send), write: impl FnOnce(&mut Handover) -> Result<T>) -> Result<T> {
-    let ((full, pieces), (written, emptied)) = (sync_channel::<Vec<u8>>(PIECES_AHEAD), channel());
+    let (full, pieces) = sync_channel::<Vec<u8>>(PIECES_AHEAD);
+    let (written, emptied) = channel();
     thread::scope(|scope| {
         let disk = scope.spawn(move || {
             for mut piece in pieces {

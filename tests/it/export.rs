@@ -90,7 +90,8 @@ async fn json_lines_lose_nothing() {
     assert!(text.contains(r#""old":9007199254740993,"new":9007199254740995"#));
 
     let updated = with(&lines, "kind", "updated");
-    let (id, team) = (rig.service.id_of("account", "Birch Cycles"), rig.service.id_of("team", "Sales West"));
+    let id = rig.service.id_of("account", "Birch Cycles");
+    let team = rig.service.id_of("team", "Sales West");
     for (key, value) in [("table", json!("account")), ("fetch", json!(1)), ("id", json!(id)), ("missed", json!(false))]
     {
         assert_eq!(updated[key], value);
@@ -144,7 +145,8 @@ async fn a_snapshot_is_the_table_as_the_service_held_it_then() {
 
 #[tokio::test]
 async fn elastic_changes_name_their_partition() {
-    let (rig, table) = (Rig::new(), "cr1_sensorreading");
+    let rig = Rig::new();
+    let table = "cr1_sensorreading";
     rig.baseline(table, &["cr1_value"]).await;
     rig.service.update(table, &rig.service.id_of(table, "Cold room (south)"), &[("cr1_value", "5")]);
     rig.fetch(table).await;
@@ -176,7 +178,8 @@ async fn a_workbook_keeps_every_digit_and_gives_each_snapshot_a_sheet() {
     let rig = awkward_accounts().await;
     rig.baseline(CUSTOMERS, &["mserp_name"]).await;
     let part = |path: &PathBuf, name: &str| {
-        let (mut archive, mut xml) = (zip::ZipArchive::new(fs::File::open(path).unwrap()).unwrap(), String::new());
+        let mut archive = zip::ZipArchive::new(fs::File::open(path).unwrap()).unwrap();
+        let mut xml = String::new();
         archive.by_name(name).unwrap().read_to_string(&mut xml).unwrap();
         xml
     };
@@ -257,7 +260,8 @@ async fn filters_and_net_changes_narrow_an_export() {
 #[tokio::test]
 async fn a_file_appears_whole_and_replaces_only_what_it_may() {
     let rig = awkward_accounts().await;
-    let (sources, folder) = ([all_changes(&rig, "account")], rig.folder.path());
+    let sources = [all_changes(&rig, "account")];
+    let folder = rig.folder.path();
     fs::write(folder.join("mine.csv"), "mine").unwrap();
     rig.session().save_copy(&folder.join("session.csv")).unwrap();
     fs::create_dir(folder.join("folder.csv")).unwrap();
@@ -331,7 +335,8 @@ fn records_print_in_every_listing() {
         (OutputFormat::Jsonl, "{\"name\":\"\\u6771\\u4eac\",\"rows\":-3}\n{\"name\":\"=a\\u001bb\",\"rows\":null}\n"),
         (OutputFormat::Csv, "name,rows\r\n東京,-3\r\n'=a<ESC>b,\r\n"),
     ] {
-        let (mut out, rows) = (Vec::new(), [vec![json!("東京"), json!(-3)], vec![json!("=a\u{1b}b"), Value::Null]]);
+        let mut out = Vec::new();
+        let rows = [vec![json!("東京"), json!(-3)], vec![json!("=a\u{1b}b"), Value::Null]];
         Printer::new(listing, &mut out, false).print_records(&["name", "rows"], rows.into_iter()).unwrap();
         assert_eq!(String::from_utf8(out).unwrap(), expected);
     }

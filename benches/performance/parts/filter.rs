@@ -83,7 +83,8 @@ pub fn changes(night: &Night, size: Size) {
     assert_eq!((tables.len(), total(&tables)), (size.tables, *only_in_first));
     results::time("Three terms on `changed`, counted by `table`", &run, ON_VERDICTS);
     let (run, columns) = timings.count("changed", "kind = unchanged");
-    assert_eq!(columns["versionnumber"], counts.unchanged);
+    // A row that came back in a cascade may differ in no column at all.
+    assert_eq!(columns["versionnumber"] + columns.get("null").unwrap_or(&0), counts.unchanged);
     results::time("A term on `kind`, counted by `changed`", &run, ON_VERDICTS);
 
     // The CSV has a line for each differing column. DuckDB is timed without the work of counting each change once.
