@@ -19,6 +19,7 @@ async fn the_demo_records_every_table_and_shows_what_one_button_writes() {
     let mut ui = Driver::demo(home.path()).await;
     ui.press("^r").await.sees("Every business table").press("Enter").await;
     ui.sees("Recording. Next: press e").sees("3 not covered").sees("312 quiet tables");
+    ui.resize(80, 24).await.sees("315 tables, 3 not covered").resize(120, 30).await.sees("32 without deletions");
     ui.press("F5").await.sees("No recorded table has changes.");
     ui.choose("e", "Qualify").await.press("F5").await;
     ui.sees("Harbor Deliveries").sees("Send a quote").sees("+4 created").sees("?2 returned").sees("306 quiet tables");

@@ -196,7 +196,6 @@ impl Fetching {
             _ => Some("polls, and cannot see deletions"),
         });
         let badges = [
-            recording::badge(session, ui),
             status.watch.as_ref().map(|watch| Span::styled(watch.in_words(), theme.accent())),
             status
                 .watch
@@ -221,7 +220,7 @@ impl Fetching {
             .reduce(|first, second| first + " " + &second);
         Chrome {
             place: Some(session.access.place()),
-            badges: badges.into_iter().flatten().collect(),
+            badges: recording::badges(session, ui).into_iter().chain(badges.into_iter().flatten()).collect(),
             activity,
             guidance: news.or_else(|| next_step(session, &histories.into_iter().map(AsRef::as_ref).collect_vec())),
         }

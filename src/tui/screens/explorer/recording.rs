@@ -2,6 +2,7 @@
 
 use std::sync::PoisonError;
 
+use itertools::Itertools;
 use ratatui::text::Span;
 
 use super::current::{Current, Reply};
@@ -138,17 +139,17 @@ fn lacks_copy(text: &str, session: &OpenSession) -> Option<bool> {
     Some(history.can_be_filled() && reader.index_entries_of(history.tracker.id, id).ok()?.is_empty())
 }
 
-/// For the top line: "812 tables, 64 without deletions, 48 not covered". The tables that were stopped are no gap.
-pub fn badge(session: &OpenSession, ui: &Ui) -> Option<Span<'static>> {
-    let tables = session.coverage.as_ref()?.tables.iter().filter(|it| !it.stopped);
-    let mut words = text::count(tables.clone().count() as u64, "table");
-    for how in [How::Versions, How::None] {
+/// For the top line: "812 tables, 48 not covered", and where there is room, "64 without deletions". The tables that
+/// were stopped are no gap.
+pub fn badges(session: &OpenSession, ui: &Ui) -> Vec<Span<'static>> {
+    let Some(coverage) = &session.coverage else { return Vec::new() };
+    let tables = coverage.tables.iter().filter(|it| !it.stopped);
+    let gap = |how: How| {
         let count = tables.clone().filter(|it| it.how == how).count() as u64;
-        if count > 0 {
-            words += &format!(", {} {}", text::grouped(count), how.meaning());
-        }
-    }
-    Some(Span::styled(words, ui.theme().muted()))
+        (count > 0).then(|| format!("{} {}", text::grouped(count), how.meaning()))
+    };
+    let total = std::iter::once(text::count(tables.clone().count() as u64, "table")).chain(gap(How::None)).join(", ");
+    std::iter::once(total).chain(gap(How::Versions)).map(|words| Span::styled(words, ui.theme().muted())).collect()
 }
 
 pub fn fill_progress(status: &Status) -> Option<String> {
@@ -159,9 +160,11 @@ pub fn fill_progress(status: &Status) -> Option<String> {
 pub fn next_step(session: &OpenSession) -> Option<&'static str> {
     session.coverage.as_ref().filter(|_| !has_changes(session))?;
     Some(match session.workspace.file().demo {
-        true => "Recording. Next: press e to change something in the demo, such as Qualify a lead.",
+        true => {
+            "Recording. Next: press e to change something in the demo, such as Qualify a lead. Shift+V shows what is covered."
+        }
         false => {
-            "Recording. Next: act in the app, then press F5. For a diff on the first try, paste the row's address first."
+            "Recording. Next: act in the app, then press F5. Paste a row's address first for a diff on the first try. Shift+V shows what is covered."
         }
     })
 }
