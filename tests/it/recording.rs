@@ -317,3 +317,16 @@ fn a_token_that_is_refused_with_columns_gives_way_to_polling() {
     assert_eq!(fetch(&rig), ["lead returned"]);
     assert!(coverage(&rig)["lead"].starts_with("versions The feed was refused"));
 }
+
+#[test]
+fn the_report_says_which_way_was_used() {
+    for (made_token, way) in [(MadeToken::Accepted, "follows one"), (MadeToken::Refused, "polled by versionnumber")] {
+        let rig = with_made_tokens(made_token);
+        record(&rig, "");
+        rig.service.run(Experiment::Edit, Some("lead"));
+        fetch(&rig);
+        rig.succeeds("export --out report.html");
+        let report = std::fs::read_to_string(rig.folder.path().join("report.html")).unwrap();
+        assert!(report.contains(way) && report.contains("3 not covered"), "{made_token:?}");
+    }
+}
