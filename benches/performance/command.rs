@@ -15,6 +15,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_dvdelta");
 pub const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 /// The kernel keeps the peak, so only what a process adds in its last moments can escape.
 const MEMORY_POLL: Duration = Duration::from_millis(5);
+pub const TICK: Duration = Duration::from_millis(10);
 
 pub struct Run {
     pub time: Duration,
@@ -62,6 +63,18 @@ impl Run {
     pub fn counting(self, expected: &Counts) -> Self {
         self.saying(&format!(": {}\n", expected.in_words()))
     }
+}
+
+/// User and system time, from this place among the fields that follow the name in `/proc/PROCESS/stat`. Known on Linux only.
+pub fn processor_time(process: &str, place: usize) -> Option<Duration> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let user_and_system = stat.rsplit_once(')')?.1.split_whitespace().skip(place).take(2);
+    user_and_system.map(|ticks| Some(TICK * ticks.parse::<u32>().ok()?)).sum()
+}
+
+/// Of all the child processes that have ended.
+pub fn children_processor_time() -> Duration {
+    processor_time("self", 13).unwrap_or_default()
 }
 
 pub fn peak_memory(process: u32) -> Option<u64> {

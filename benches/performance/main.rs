@@ -55,6 +55,7 @@ fn main() {
         ("latency", &|| scale::behind_a_slow_service(medium)),
         ("growth", &|| scale::growth(small, large)),
         ("tables", &|| [small, large].into_iter().for_each(scale::side_by_side)),
+        ("many", &|| parts::many_tables::measure(rows)),
         ("rereads", &|| [small, large].into_iter().for_each(scale::rereads)),
         ("findings-one-table", &|| findings::measure(1, rows(1000))),
         ("findings-ten-tables", &|| findings::measure(10, rows(1000))),

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::command::{BINARY, Session, peak_memory};
+use crate::command::{BINARY, Session, TICK, peak_memory, processor_time};
 
 pub const DOWN: &str = "\x1b[B";
 pub const HOME: &str = "\x1b[H";
@@ -21,8 +21,6 @@ const ROWS: NonZeroU16 = NonZeroU16::new(45).unwrap();
 const COLUMNS: NonZeroU16 = NonZeroU16::new(160).unwrap();
 const FRAME_END: &[u8] = b"\x1b[?25";
 const PATIENCE: Duration = Duration::from_secs(60);
-/// The unit of `/proc/PID/stat`.
-const TICK: Duration = Duration::from_millis(10);
 
 pub struct Terminal {
     child: Box<dyn Child + Send + Sync>,
@@ -98,11 +96,7 @@ impl Terminal {
 
     /// The processor time that the explorer uses while it is left alone for this long. Known on Linux only.
     pub fn busy_during(&self, pause: Duration) -> Option<Duration> {
-        let used = || {
-            let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.process_id()?)).ok()?;
-            let user_and_system = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
-            user_and_system.map(|ticks| Some(TICK * ticks.parse::<u32>().ok()?)).sum::<Option<Duration>>()
-        };
+        let used = || processor_time(&self.child.process_id()?.to_string(), 11);
         let before = used();
         std::thread::sleep(pause);
         Some(used()? - before?)

@@ -8,15 +8,17 @@ use jiff::Timestamp;
 use reqwest::Response;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
+use tokio::sync::SemaphorePermit;
 use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::retry::Retries;
-use super::{DataverseError, Reason, Refusal, RequestLog, Result, RetryPolicy, Scheduler, Weight};
+use super::{DataverseError, ReaderSlot, Reason, Refusal, RequestLog, Result, RetryPolicy, Scheduler, Weight};
 use crate::auth::{Credential, Environment, explain_transport};
 use crate::model::Exchange;
 
 pub(super) const REPLY_LIMIT: usize = 100 << 20;
+const WITHOUT_A_SLOT: usize = 256 << 10;
 const ERROR_LIMIT: usize = 64 << 10;
 /// The most that Dataverse takes.
 const URL_LIMIT: usize = 32_768;
@@ -46,6 +48,8 @@ pub(super) struct Request<'a> {
     pub prefer: Option<&'a str>,
     pub limit: usize,
     pub weight: Weight,
+    /// To be taken before more than a little of the answer is read.
+    pub slot: Option<&'a ReaderSlot>,
 }
 
 pub(super) struct Reply {
@@ -163,7 +167,7 @@ impl Client {
         prefer: Option<&str>,
         parse: impl Fn(&Reply) -> Result<T>,
     ) -> Result<T> {
-        let request = Request { link, prefer, limit: REPLY_LIMIT, weight: Weight::Light };
+        let request = Request { link, prefer, limit: REPLY_LIMIT, weight: Weight::Light, slot: None };
         let mut retries = Retries::default();
         loop {
             let parsed = self.attempt(request, Vec::new()).await.and_then(|reply| match reply.complete {
@@ -186,23 +190,29 @@ impl Client {
             return Err(DataverseError::Refused(Refusal::read(414, b"")));
         }
         let token = {
-            let _turn = self.scheduler.admit(request.weight, &self.request_log).await;
+            let turn = self.scheduler.admit(request.weight, &self.request_log).await;
             // Taken after the wait, which can be long.
             let token = self.credential.token().await?;
-            match self.exchange(request, &token, buffer).await {
+            match self.exchange(request, turn, &token, buffer).await {
                 Err(error) if error.reason() == Some(Reason::Unauthenticated) => self.credential.renew(&token).await?,
                 answered => return answered,
             }
         };
-        let _turn = self.scheduler.admit(request.weight, &self.request_log).await;
-        self.exchange(request, &token, Vec::new()).await
+        let turn = self.scheduler.admit(request.weight, &self.request_log).await;
+        self.exchange(request, turn, &token, Vec::new()).await
     }
 
-    async fn exchange(&self, request: Request<'_>, token: &SecretString, buffer: Vec<u8>) -> Result<Reply> {
-        let Request { link: url, prefer, limit, .. } = request;
+    async fn exchange(
+        &self,
+        request: Request<'_>,
+        turn: SemaphorePermit<'_>,
+        token: &SecretString,
+        buffer: Vec<u8>,
+    ) -> Result<Reply> {
+        let Request { link: url, prefer, .. } = request;
         let headers = HEADERS.into_iter().chain(prefer.map(|prefer| ("Prefer", prefer)));
-        let request = self.http.get(url).bearer_auth(token.expose_secret());
-        let request = headers.fold(request, |request, (name, value)| request.header(name, value));
+        let get = self.http.get(url).bearer_auth(token.expose_secret());
+        let get = headers.fold(get, |get, (name, value)| get.header(name, value));
         let mut record = Exchange {
             url: url.to_owned(),
             status: None,
@@ -212,8 +222,8 @@ impl Client {
             request_id: None,
         };
         let started = Instant::now();
-        let outcome = match timeout(self.retry_policy.silence, request.send()).await {
-            Ok(Ok(response)) => self.receive(response, limit, token, buffer, &mut record).await,
+        let outcome = match timeout(self.retry_policy.silence, get.send()).await {
+            Ok(Ok(response)) => self.receive(response, request, turn, token, buffer, &mut record).await,
             Ok(Err(error)) if error.is_connect() || error.is_builder() => {
                 let (cause, hint) = explain_transport(&error);
                 Err(DataverseError::Unreachable { cause, hint })
@@ -230,7 +240,8 @@ impl Client {
     async fn receive(
         &self,
         mut response: Response,
-        limit: usize,
+        Request { limit, mut slot, .. }: Request<'_>,
+        turn: SemaphorePermit<'_>,
         token: &SecretString,
         mut body: Vec<u8>,
         record: &mut Exchange,
@@ -250,7 +261,13 @@ impl Client {
 
         let limit = if status.is_success() { limit } else { ERROR_LIMIT };
         body.clear();
+        let mut turn = Some(turn);
         let complete = loop {
+            if let Some(slot) = slot.take_if(|_| body.len() > WITHOUT_A_SLOT) {
+                // Those who hold the slots may need a turn to finish.
+                drop(turn.take());
+                slot.take().await;
+            }
             match timeout(self.retry_policy.silence, response.chunk()).await {
                 Ok(Ok(Some(chunk))) if body.len() + chunk.len() > limit => break false,
                 Ok(Ok(Some(chunk))) => body.extend_from_slice(&chunk),

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::client::{REPLY_LIMIT, Reply, Request};
 use super::retry::Retries;
-use super::{Client, DataverseError, Page, PageParser, Query, Reading, Reason, Result, Weight};
+use super::{Client, DataverseError, Page, PageParser, Query, ReaderSlot, Reading, Reason, Result, Weight};
 use crate::background::{blocking, joined};
 use crate::model::{Batch, Layout, TableKind};
 
@@ -90,10 +90,11 @@ impl Pages {
     }
 
     /// Asks for the first page as a light request, and returns it if it is the whole answer and has no entry. Any other
-    /// answer is kept for [`Pages::next`], unparsed and with no further page asked for.
-    pub async fn only_empty_page(&mut self) -> Result<Option<Page>> {
+    /// answer is kept for [`Pages::next`], unparsed and with no further page asked for. A large one waits for `slot`.
+    pub async fn only_empty_page(&mut self, slot: Option<&ReaderSlot>) -> Result<Option<Page>> {
         let Some(link) = self.link.clone() else { return Ok(None) };
-        let request = Request { link: &link, prefer: Some(&self.prefer), limit: self.limit, weight: Weight::Light };
+        let request =
+            Request { link: &link, prefer: Some(&self.prefer), limit: self.limit, weight: Weight::Light, slot };
         let mut retries = Retries::for_rows();
         let reply = loop {
             match self.client.attempt(request, Vec::new()).await {
@@ -168,7 +169,12 @@ impl Pages {
         let limit = self.limit;
         let buffer = std::mem::take(&mut self.spare);
         AbortOnDropHandle::new(tokio::spawn(async move {
-            client.attempt(Request { link: &link, prefer: Some(&prefer), limit, weight: Weight::Page }, buffer).await
+            client
+                .attempt(
+                    Request { link: &link, prefer: Some(&prefer), limit, weight: Weight::Page, slot: None },
+                    buffer,
+                )
+                .await
         }))
     }
 

@@ -5,13 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::SemaphorePermit;
 
 use super::read::{Draft, Start, shrink_pages, with_judge};
 use super::restore::link_went_back;
 use super::{FetchJob, Phase, Result, TaskProgress, TrackingError};
 use crate::background::blocking;
-use crate::dataverse::{Client, DataverseError, Page, Query, Reading};
+use crate::dataverse::{Client, DataverseError, Page, Query, ReaderSlot, Reading};
 use crate::model::{Arrival, Cursor, Fetch, FetchKind, History, Mode, POLL_OVERLAP, RowKey, Tracker, VersionCursor};
 use crate::session::{Publication, Staging};
 
@@ -26,6 +25,7 @@ pub struct TrackerFetch {
     /// As it stood before, with only the latest of its fetches.
     pub history: History,
     number: u32,
+    slot: ReaderSlot,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -39,7 +39,15 @@ impl TrackerFetch {
     pub fn new(job: &FetchJob, history: History, number: u32) -> Self {
         let task_progress = job.progress_set.task(&history.tracker.name);
         let client = job.client.logging_to(Arc::clone(&task_progress.request_log));
-        Self { job: job.clone(), client, task_progress, history, number, warnings: Mutex::default() }
+        Self {
+            job: job.clone(),
+            client,
+            task_progress,
+            history,
+            number,
+            slot: ReaderSlot::among(Arc::clone(&job.readers)),
+            warnings: Mutex::default(),
+        }
     }
 
     pub fn tracker(&self) -> &Tracker {
@@ -54,8 +62,8 @@ impl TrackerFetch {
         self.job.cancellable(wait).await
     }
 
-    pub async fn wait_for_reader(&self) -> Result<SemaphorePermit<'_>> {
-        self.cancellable(async { self.job.readers.acquire().await.map_err(|_| TrackingError::Cancelled) }).await
+    pub async fn wait_for_reader(&self) -> Result<()> {
+        self.job.cancel.run_until_cancelled(self.slot.take()).await.ok_or(TrackingError::Cancelled)
     }
 
     pub async fn fetch(self, note: Option<String>) -> (Result<Fetched>, Vec<String>) {
@@ -107,13 +115,13 @@ impl TrackerFetch {
             if self.job.is_repeated {
                 pages = pages.failing_fast();
             }
-            match self.cancellable(pages.only_empty_page()).await {
+            match self.cancellable(pages.only_empty_page(Some(&self.slot))).await {
                 Ok(Some(page)) => return self.empty_fetch(kind, asked_at, page, note),
                 Ok(None) => start.under_way = Some((pages, asked_at)),
                 Err(error) => shrink_pages(&mut start.query, error)?,
             }
         }
-        let _reader = self.wait_for_reader().await?;
+        self.wait_for_reader().await?;
         let reading = start.query.reading;
         let mut draft = self.read(kind, start).await?;
         if self.versions_went_back(&draft) {

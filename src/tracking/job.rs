@@ -16,10 +16,12 @@ use crate::model::{Fetch, History, Tracker, User};
 use crate::problem::Hinted;
 use crate::session::{self, FailedAttempt, Lease, Session};
 
-/// A few more than the scheduler lets ask at once, so that it is never idle. Each may hold its first page.
+/// A few more than the scheduler lets ask at once, so that it is never idle.
 const TRACKERS_AT_ONCE: usize = 32;
 /// Each reader holds several pages in memory, so the service's hint is followed only this far.
-const MOST_READERS: usize = 10;
+const MOST_READERS: usize = 8;
+/// So that one or two long reads hold no other table up.
+const FEWEST_READERS: usize = 4;
 
 /// One signed-in user's turn at a session.
 #[derive(Clone, Debug)]
@@ -82,8 +84,7 @@ impl Report {
 
 impl FetchJob {
     pub fn new(client: Client, user: User, lease: Arc<Lease>) -> Self {
-        // Two more than may download, to keep the service busy while those two save.
-        let readers = Arc::new(Semaphore::new((client.scheduler().pages_at_once() + 2).min(MOST_READERS)));
+        let readers = Arc::new(Semaphore::new(client.scheduler().pages_at_once().clamp(FEWEST_READERS, MOST_READERS)));
         let progress_set = ProgressSet::default();
         Self {
             client,

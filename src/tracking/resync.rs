@@ -79,7 +79,7 @@ impl TrackerFetch {
         if history.fetches.is_empty() {
             return self.try_fetch(None).await;
         }
-        let _reader = self.wait_for_reader().await?;
+        self.wait_for_reader().await?;
         self.task_progress.enter(Phase::ReadingAll);
         let mut draft =
             self.read(FetchKind::Recovery, self.whole_table()).await.map_err(|error| error.explained(None))?;

@@ -4,6 +4,7 @@ pub mod commands;
 pub mod explorer;
 pub mod filter;
 pub mod findings;
+pub mod many_tables;
 pub mod night;
 pub mod picker;
 pub mod reconcile;

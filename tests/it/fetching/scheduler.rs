@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dvdelta::demo::{Fault, FaultKind, Gate};
+use dvdelta::demo::{Conflict, Fault, FaultKind, Gate, Quirks};
 use dvdelta::tracking::Operation;
 use futures_util::future::{join_all, try_join_all};
 use tokio::sync::Semaphore;
@@ -60,4 +60,22 @@ async fn a_slow_table_holds_no_other_up() {
     };
     let (reports, ()) = tokio::join!(job.perform(&Operation::Fetch { note: None }, trackers), release_last);
     assert!(reports.unwrap().iter().all(|report| report.fetches[0].number == 1));
+}
+
+#[tokio::test]
+async fn many_large_deltas_take_turns_and_all_arrive() {
+    let rig = Rig::new();
+    let tables = rig.service.add_small_tables(30, 1);
+    rig.succeeds("baseline cr1_extra* --env ENV");
+    rig.service.set_quirks(Quirks { row_and_deletion: Some(Conflict::RowFirst), ..Quirks::default() });
+    let long = format!("\"{}\"", "x".repeat(600_000));
+    for table in &tables {
+        rig.service.create(table, &[("cr1_text1", &long)]);
+        // Settling this takes a light request, while the other tables wait with theirs.
+        rig.service.delete(table, &rig.service.add_rows(table, 1)[0]);
+    }
+    let job = rig.job().await;
+    let fetching = job.perform(&Operation::Fetch { note: None }, rig.session().trackers().unwrap());
+    let reports = tokio::time::timeout(Duration::from_secs(90), fetching).await.unwrap().unwrap();
+    assert!(reports.iter().all(|report| report.fetches[0].outcome() == "1 created, 1 deleted"));
 }
