@@ -39,7 +39,9 @@ fn main() {
     }
     let Arguments { names, quick, .. } = Arguments::parse();
     let rows = |full: usize| if quick { (full / 50).max(20) } else { full };
-    let (small, medium, large) = (1000, rows(300_000), rows(1_000_000));
+    let small = 1000;
+    let medium = rows(300_000);
+    let large = rows(1_000_000);
     let night = |shape, tables, fetches, changes| {
         let size = Size { shape, tables, fetches, changes };
         let night = Night::new(size);

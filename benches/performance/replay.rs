@@ -123,7 +123,8 @@ impl Service {
     }
 
     fn page(&self, set: &str, token: Option<usize>, skip: Option<usize>, prefer: &str) -> Option<Body> {
-        let (feed, none) = (self.feed(set)?, Entries::default());
+        let feed = self.feed(set)?;
+        let none = Entries::default();
         let (entries, next_token) = match token {
             None => (&feed.whole, 0),
             Some(token) => feed.deltas.get(token).map_or((&none, token), |delta| (delta, token + 1)),

@@ -27,7 +27,8 @@ pub fn download(replay: &Replay, table: &str, shape: Shape) -> [Duration; 2] {
         let started = Instant::now();
         loop {
             let response = client.get(&link).header("Prefer", &prefer).send().await;
-            let (mut response, mut tail) = (response.unwrap().error_for_status().unwrap(), Vec::new());
+            let mut response = response.unwrap().error_for_status().unwrap();
+            let mut tail = Vec::new();
             while let Some(chunk) = response.chunk().await.unwrap() {
                 tail.extend_from_slice(&chunk[chunk.len().saturating_sub(TAIL_BYTES)..]);
             }
@@ -74,8 +75,8 @@ pub fn run_script(task: &serde_json::Value) -> Script {
 
 /// A copy of the script in the target folder, with its one dependency.
 fn installed() -> PathBuf {
-    let (source, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/script"), Path::new(SCRATCH).join("script"));
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/script");
+    let folder = Path::new(SCRATCH).join("script");
     fs::create_dir_all(&folder).unwrap();
     for name in ["package.json", "track.mjs"] {
         fs::copy(source.join(name), folder.join(name)).unwrap();

@@ -55,8 +55,10 @@ impl Terminal {
                 && sender.send((Instant::now(), buffer[..length].to_vec())).is_ok()
             {}
         });
-        let (child, since) = (pair.slave.spawn_command(command).unwrap(), Instant::now());
-        let (keyboard, parser) = (pair.master.take_writer().unwrap(), vt100::Parser::new(ROWS, COLUMNS, 0));
+        let child = pair.slave.spawn_command(command).unwrap();
+        let since = Instant::now();
+        let keyboard = pair.master.take_writer().unwrap();
+        let parser = vt100::Parser::new(ROWS, COLUMNS, 0);
         Self { child, keyboard, output, parser, unfinished: Vec::new(), since, drawn: since, _master: pair.master }
     }
 

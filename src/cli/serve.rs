@@ -7,7 +7,8 @@ use crate::problem::Problem;
 
 pub async fn serve(console: &Console) -> Outcome {
     let service = Service::start().await.map_err(Problem::no_loopback)?;
-    let (url, cancel) = (service.url(), console.cancel());
+    let url = service.url();
+    let cancel = console.cancel();
     console::print(&format!("URL={url}\nDVDELTA_TOKEN={}\n", service.token()))?;
     say("The demo environment is running. Ctrl+C stops it. To run an experiment:");
     say(&format!("  curl -X POST -H \"Authorization: Bearer $DVDELTA_TOKEN\" {url}/demo/experiments/NAME"));

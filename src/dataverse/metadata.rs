@@ -210,7 +210,8 @@ impl Client {
         ];
         let client = self.without_retries();
         let lists = join_all(casts.into_iter().filter(|(_, needed)| *needed).map(|(cast, _)| {
-            let (client, table) = (&client, definition_path(&layout.table));
+            let client = &client;
+            let table = definition_path(&layout.table);
             let path = format!(
                 "{table}/Attributes/Microsoft.Dynamics.CRM.{cast}AttributeMetadata?$select=LogicalName&$expand=OptionSet"
             );

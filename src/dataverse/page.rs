@@ -213,7 +213,9 @@ fn guid_in(id: &str) -> Option<Uuid> {
 
 /// Raw values escape serde_json's own depth limit, and whoever loads an export of them would hit theirs.
 fn nests_too_deep(token: &str) -> bool {
-    let (mut depth, mut in_string, mut bytes) = (0usize, false, token.bytes());
+    let mut depth = 0usize;
+    let mut in_string = false;
+    let mut bytes = token.bytes();
     while let Some(byte) = bytes.next() {
         match (byte, in_string) {
             (b'\\', true) => drop(bytes.next()),

@@ -88,7 +88,8 @@ impl Client {
         let Query { layout, .. } = query;
         let within = partition.map(|name| format!("&partitionId={}", escaped(name))).unwrap_or_default();
         let path = format!("{}({id})?$select={}{within}", escaped(&layout.table.entity_set), escaped(&layout.select()));
-        let (parser, prefer) = (PageParser::new(layout), query.annotations());
+        let parser = PageParser::new(layout);
+        let prefer = query.annotations();
         let found = self.read(&path, prefer.as_deref(), |reply| {
             let mut batch = Batch::default();
             let parsed = parser.parse_row(reply.json_text()?, &mut batch);

@@ -45,7 +45,8 @@ pub struct Difference<'a> {
 impl<'a> Difference<'a> {
     /// What a person would call the old and the new value, put so that they look different. `None` for null.
     pub fn shown(&self) -> [Option<Cow<'a, str>>; 2] {
-        let (column, cells) = (self.column, [self.old, self.new]);
+        let column = self.column;
+        let cells = [self.old, self.new];
         let shown = cells.map(|cell| cell.shown_in(column));
         // Two owners can share a name, and two times a minute.
         if shown[0] != shown[1] {
@@ -108,7 +109,8 @@ impl Change {
         let cells = |row: Row<'a>| row.cells_at(self.differing.iter());
         let pairs = self.before().zip(self.after()).into_iter().flat_map(move |(old, new)| cells(old).zip(cells(new)));
         pairs.zip(self.differing.iter()).filter_map(|((old, new), position)| {
-            let (column, compared) = (tracker.layout.columns.get(position)?, tracker.compared.contains(position));
+            let column = tracker.layout.columns.get(position)?;
+            let compared = tracker.compared.contains(position);
             Some(Difference { position, column, compared, old, new })
         })
     }

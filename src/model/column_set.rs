@@ -22,7 +22,8 @@ impl ColumnSet {
     }
 
     pub fn set(&mut self, column: usize, member: bool) {
-        let (byte, bit) = (&mut self.0[column / 8], 1 << (column % 8));
+        let byte = &mut self.0[column / 8];
+        let bit = 1 << (column % 8);
         *byte = if member { *byte | bit } else { *byte & !bit };
     }
 

@@ -156,7 +156,8 @@ impl<'a> Row<'a> {
 
     /// The cells of some columns, which must be in ascending order. The others are not decoded.
     pub fn cells_at(self, columns: impl Iterator<Item = usize>) -> impl Iterator<Item = Cell<'a>> {
-        let (mut texts, mut next) = (self.cell_texts(), 0);
+        let mut texts = self.cell_texts();
+        let mut next = 0;
         columns.map_while(move |column| texts.nth(column - std::mem::replace(&mut next, column + 1)).map(Cell::read))
     }
 

@@ -44,7 +44,8 @@ impl ChangeReader<'_> {
         briefly: bool,
     ) -> Result<Change> {
         let tracker = &history.tracker;
-        let (stored, differing) = (Stored::read(text), ColumnSet::from_bytes(verdict.differing));
+        let stored = Stored::read(text);
+        let differing = ColumnSet::from_bytes(verdict.differing);
         let id = Uuid::try_parse(stored.id()).map_err(|_| SessionError::damaged("a row has no id"))?;
         let (after, last_known) = match stored {
             Stored::Row(row) => (Some(row.as_text().to_owned()), verdict.earlier_copy()),
@@ -96,7 +97,8 @@ impl Session {
             let mut verdicts = page.changes().filter(&wanted).peekable();
             while verdicts.peek().is_some() {
                 let chunk = self.reading(|| {
-                    let (mut chunk, mut bytes) = (Vec::new(), 0);
+                    let mut chunk = Vec::new();
+                    let mut bytes = 0;
                     while bytes < CHUNK_BYTES
                         && let Some(verdict) = verdicts.next()
                     {
@@ -125,7 +127,8 @@ impl Session {
             Ok::<_, SessionError>((head, self.history(history.tracker.clone())?))
         });
         let (head, history) = current?;
-        let (mut changes, mut next) = (Vec::new(), head.map(|head| head.version));
+        let mut changes = Vec::new();
+        let mut next = head.map(|head| head.version);
         while let Some(version) = next {
             let (change, previous) = self.change_and_previous(&history, version)?;
             changes.push(change);

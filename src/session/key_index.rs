@@ -121,7 +121,8 @@ impl KeyIndexReader<'_> {
             && let Some((rest, end)) = verify_crc(tracker.0.into(), row.get_ref(0)?)?.split_last_chunk()
             && let Some((heads, first)) = rest.split_last_chunk()
         {
-            (bucket.first, bucket.end) = (*first, *end);
+            bucket.first = *first;
+            bucket.end = *end;
             heads.as_chunks().0.clone_into(&mut bucket.heads);
         }
         bucket.covers(key).then_some(&*bucket).ok_or_else(|| SessionError::damaged("a part of its index is missing"))
@@ -185,10 +186,12 @@ impl Session {
         tracker: TrackerId,
         newer: impl Iterator<Item = IndexEntry>,
     ) -> Result<()> {
-        let (mut newer, mut pending) = (newer.peekable(), Vec::new());
+        let mut newer = newer.peekable();
+        let mut pending = Vec::new();
         while let Some(next) = newer.peek() {
             let bucket = self.bucket(tracker, &key_bytes(next.key))?;
-            let (mut first, mut older) = (bucket.first, &bucket.heads[..]);
+            let mut first = bucket.first;
+            let mut older = &bucket.heads[..];
             let mut split_off = |pending: &mut Vec<[u8; HEAD_BYTES]>, count: usize| {
                 let end = pending.get(count).map_or(bucket.end, |head| take(head, 0));
                 self.save_bucket(tracker, std::mem::replace(&mut first, end), end, pending.drain(..count).as_slice())

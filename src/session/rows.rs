@@ -200,7 +200,8 @@ impl Session {
         }
         let mut left = slots(tracker, versions);
         left.start = self.slot_covering("row_blocks", tracker, versions.start)?;
-        let (mut block, mut packed) = (Block::default(), Vec::new());
+        let mut block = Block::default();
+        let mut packed = Vec::new();
         while !left.is_empty() {
             let places = self.load_blocks(&left, &mut packed)?;
             let missing = || SessionError::damaged("a row is missing");
@@ -236,7 +237,8 @@ impl Session {
         while packed.len() < SCAN_BYTES
             && let Some(row) = rows.next()?
         {
-            let (slot, start) = (row.get(0)?, packed.len());
+            let slot = row.get(0)?;
+            let start = packed.len();
             packed.extend_from_slice(verify_crc(slot, row.get_ref(1)?)?);
             places.push((slot, start..packed.len()));
         }

@@ -145,7 +145,8 @@ impl Staging {
         let mut unsettled = Vec::new();
         self.with_staged_entries(|heads| {
             // Nearly every group is one head, so one buffer serves them all.
-            let (mut heads, mut group) = (heads.peekable(), Vec::new());
+            let mut heads = heads.peekable();
+            let mut group = Vec::new();
             while let Some(id) = heads.peek().map(|head| head.key.id) {
                 group.clear();
                 group.extend(heads.peeking_take_while(|head| head.key.id == id));

@@ -61,7 +61,8 @@ impl Verdicts {
     pub(super) fn amend(&mut self, version: Version, change: impl FnOnce(&mut Verdict<'_>)) {
         let Some(mut verdict) = self.get(version) else { return };
         change(&mut verdict);
-        let (fixed, start) = (encode(&verdict), (version.0 - self.first.0) as usize * self.stride);
+        let fixed = encode(&verdict);
+        let start = (version.0 - self.first.0) as usize * self.stride;
         self.records[start..start + FIXED_BYTES].copy_from_slice(&fixed);
     }
 

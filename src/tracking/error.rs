@@ -41,7 +41,8 @@ fn dead_link(refusal: &Refusal, age: Option<LinkAge>) -> String {
         return format!("The service does not accept the delta link's token ({evidence}).");
     }
     let Some(age) = age else { return format!("The delta link has expired ({evidence}).") };
-    let (old, kept) = (text::duration(age.age), text::count(age.retention_days.into(), "day"));
+    let old = text::duration(age.age);
+    let kept = text::count(age.retention_days.into(), "day");
     if age.is_past_retention() {
         format!("The delta link has expired: it is {old} old, and changes are kept for {kept} ({evidence}).")
     } else {

@@ -66,7 +66,9 @@ fn roles_follow_columns_all_columns_and_ignore() {
         ["name", "fax", "telephone1", "modifiedon", "entityimage"]
             .map(|name| tracker.layout.position(name).map(|at| tracker.compared.contains(at)))
     };
-    let (compared, ignored, off) = (Some(true), Some(false), None);
+    let compared = Some(true);
+    let ignored = Some(false);
+    let off = None;
     assert_eq!(roles("--columns fax,modifiedon", "account"), [ignored, compared, off, ignored, off]);
     assert_eq!(roles("--columns fax --all-columns", "account-2"), [ignored, compared, ignored, ignored, off]);
     assert_eq!(roles("--ignore fax", "account-3"), [compared, ignored, compared, ignored, off]);

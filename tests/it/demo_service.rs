@@ -249,8 +249,9 @@ async fn an_id_can_come_as_row_and_deletion_in_either_order() {
 #[tokio::test]
 async fn experiments_send_what_they_promise() {
     use Experiment::*;
-    let (accounts, customers, vendors) =
-        ("accounts?$select=name,telephone1", "mserp_custcustomerv3entities", "mserp_vendvendorv2entities");
+    let accounts = "accounts?$select=name,telephone1";
+    let customers = "mserp_custcustomerv3entities";
+    let vendors = "mserp_vendvendorv2entities";
     // New rows, differing rows, equal rows and deletions.
     for (experiment, table, path, expected) in [
         (BusyMorning, None, customers, [1, 1, 2, 1]),

@@ -117,7 +117,8 @@ async fn a_column_list_that_leaves_its_links_no_room_is_refused_before_any_row_i
     let rig = Rig::new();
     let table = rig.service.add_wide_table(3000);
     let columns = rig.client().columns(names::find(&rig.client().tables().await.unwrap(), &table).unwrap()).await;
-    let (columns, mut length) = (columns.unwrap(), 0);
+    let columns = columns.unwrap();
+    let mut length = 0;
     let fitting = columns.iter().map(|column| column.property.as_str()).take_while(|name| {
         length += name.len() + 1;
         length < 32_000
@@ -240,7 +241,8 @@ async fn a_throttled_page_counts_down_and_can_be_cancelled() {
 async fn the_forms_of_other_odata_servers_are_accepted() {
     let rig = Rig::new();
     let history = rig.baseline("account", &["fax"]).await;
-    let (ids, link) = (rig.service.ids("account"), history.delta_link().unwrap());
+    let ids = rig.service.ids("account");
+    let link = history.delta_link().unwrap();
     let url = |row: usize| format!("{}/api/data/v9.2/accounts({})", rig.service.url(), ids[row]);
     let page = serde_json::json!({"@odata.deltaLink": "not yet", "@odata.nextLink": format!("{link}&x"), "value": [
         {"@odata.context": "#accounts/$deletedEntity", "id": url(0)},

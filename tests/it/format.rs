@@ -23,7 +23,8 @@ fn its_changes_and_snapshots_export_as_they_did() {
         assert!(rig.command(arguments).args(options).output().unwrap().status.success());
         fs::read_to_string(rig.folder.path().join("out.jsonl")).unwrap()
     };
-    let (exported, expected) = (export(&[]) + &export(&["--snapshot"]), include_str!("../fixtures/format-1.jsonl"));
+    let exported = export(&[]) + &export(&["--snapshot"]);
+    let expected = include_str!("../fixtures/format-1.jsonl");
     assert_eq!(exported.lines().count(), expected.lines().count());
     for (exported, expected) in exported.lines().zip(expected.lines()) {
         let [exported, expected] = [exported, expected].map(|line| serde_json::from_str::<Value>(line).unwrap());
@@ -37,7 +38,8 @@ fn its_changes_and_snapshots_export_as_they_did() {
 #[test]
 fn its_links_notes_requests_index_and_messages_are_there_and_it_can_be_written_to() {
     let rig = rig_with_the_fixture();
-    let (session, customers) = (rig.session(), rig.history(CUSTOMERS));
+    let session = rig.session();
+    let customers = rig.history(CUSTOMERS);
     assert!(customers.delta_link().unwrap().contains("$deltatoken="));
     assert_eq!(customers.fetches[1].note.as_deref(), Some("a busy morning"));
     assert_eq!((customers.fetches[3].kind, customers.fetches[3].missed), (FetchKind::Resync, 1));

@@ -29,7 +29,8 @@ async fn a_baseline_is_fetch_zero_and_lists_no_changes() {
 async fn one_fetch_tells_created_updated_unchanged_and_deleted_apart() {
     let rig = Rig::new();
     let tracker = rig.baseline("account", &["telephone1"]).await.tracker;
-    let (before, ids) = (rig.service_table("account"), rig.service.ids("account"));
+    let before = rig.service_table("account");
+    let ids = rig.service.ids("account");
     let created = rig.service.create("account", &[("name", r#""New""#)]);
     rig.service.update("account", &ids[1], &[("fax", r#""not fetched""#)]);
     rig.service.update("account", &ids[0], &[("telephone1", r#""555-0142""#)]);
@@ -130,7 +131,8 @@ async fn the_smallest_real_difference_is_an_update() {
 async fn properties_that_nobody_asked_for_are_dropped() {
     let rig = Rig::new();
     rig.baseline("account", &["creditlimit"]).await;
-    let (id, currency) = (rig.service.ids("account").remove(0), rig.service.ids("transactioncurrency").remove(1));
+    let id = rig.service.ids("account").remove(0);
+    let currency = rig.service.ids("transactioncurrency").remove(1);
     rig.service.update("account", &id, &[("_transactioncurrencyid_value", &format!("\"{currency}\""))]);
     let changes = rig.fetch_changes("account").await;
     assert_eq!(changes[0].kind, Kind::Unchanged);

@@ -47,7 +47,8 @@ fn explain(Investigation { session, fifth, latest, .. }: &Investigation) {
     let what = format!("`insights`, finding the cascade in {}", changes(&fifth.counts));
     results::time(&what, &run, Target::floor(Figure::millis(2000)));
 
-    let (run, both) = (session.run("insights --format json"), fifth.counts + latest.counts);
+    let run = session.run("insights --format json");
+    let both = fifth.counts + latest.counts;
     let mut insights: Value = serde_json::from_str(&run.stdout).unwrap();
     assert_eq!(serde_json::from_value::<Counts>(insights["counts"].take()).unwrap(), both);
     results::time(&format!("`insights`, {}", changes(&both)), &run, Target::NONE);
@@ -56,7 +57,8 @@ fn explain(Investigation { session, fifth, latest, .. }: &Investigation) {
 fn export(Investigation { session, latest, .. }: &Investigation) {
     let ids = || latest.rows.iter().map(|row| id_of(*row).to_string());
     let write = |name: &str, target, check: &dyn Fn(&Path) -> bool| {
-        let (run, path) = (session.run(&format!("export --fetch 2 --out {name}")), session.beside(name));
+        let run = session.run(&format!("export --fetch 2 --out {name}"));
+        let path = session.beside(name);
         let copying = Instant::now();
         fs::copy(&path, session.beside("copy")).unwrap();
         let copying = Figure::Time(copying.elapsed());

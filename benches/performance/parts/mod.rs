@@ -26,7 +26,8 @@ fn in_rows(rows: usize) -> String {
 }
 
 fn with_baseline(rows: usize) -> (Replay, Table, Session) {
-    let (replay, table) = (Replay::start(), Table::new(Shape::Mixed, rows));
+    let replay = Replay::start();
+    let table = Table::new(Shape::Mixed, rows);
     let session = Session::new(&replay);
     replay.serve(TABLE, &table);
     session.baseline(TABLE, rows);

@@ -25,7 +25,8 @@ pub fn measure() {
     let mut terminal = Terminal::open(&session);
     terminal.until(|screen| screen.contains("There are no rows."));
     terminal.press_for("a", &name(2));
-    let (query, sought) = ("ledger2997", name(2997));
+    let query = "ledger2997";
+    let sought = name(2997);
     // The query's own line is the only one that ends there.
     let shows = |typed: &str, screen: &str| screen.contains(&format!(" {typed} "));
     let type_up_to = |end| terminal.press(&query[end - 1..end], |screen| shows(&query[..end], screen));

@@ -18,7 +18,8 @@ const SMALL_DELTAS: usize = 21;
 const TABLES: usize = 4;
 
 pub fn behind_a_slow_service(rows: usize) {
-    let (replay, mut table) = (Replay::start(), Table::new(Shape::Mixed, rows));
+    let replay = Replay::start();
+    let mut table = Table::new(Shape::Mixed, rows);
     replay.serve(TABLE, &table);
     let delta = replay.change(TABLE, &mut table, rows / 5);
     replay.service().page_delay = PAGE_DELAY;
@@ -27,7 +28,8 @@ pub fn behind_a_slow_service(rows: usize) {
     let session = Session::new(&replay);
     let runs = [("Baseline", session.baseline(TABLE, rows)), ("Delta of a fifth", session.fetch(&delta.counts))];
     for ((what, run), download) in runs.into_iter().zip(rivals::download(&replay, TABLE, Shape::Mixed)) {
-        let (above, target) = (run.time.div_duration_f64(download) - 1.0, Target::new(Share(0.1), Share(0.03)));
+        let above = run.time.div_duration_f64(download) - 1.0;
+        let target = Target::new(Share(0.1), Share(0.03));
         results::line(&format!("{what}: time above download only"), Share(above), target, &against(run.time, download));
     }
 }
@@ -36,7 +38,8 @@ pub fn growth(small: usize, large: usize) {
     results::heading("Growth with the table");
     let replay = Replay::start();
     let mut tracked = [("small", small), ("large", large)].map(|(name, rows)| {
-        let (table, session) = (Table::new(Shape::Mixed, rows), Session::new(&replay));
+        let table = Table::new(Shape::Mixed, rows);
+        let session = Session::new(&replay);
         replay.serve(name, &table);
         session.baseline(name, rows);
         (name, table, session)
@@ -45,27 +48,34 @@ pub fn growth(small: usize, large: usize) {
         tracked.each_mut().map(|(name, table, session)| session.fetch(&replay.change(name, table, 10).counts)).into()
     };
     let (on_small, on_large): (Vec<_>, Vec<_>) = (0..SMALL_DELTAS).map(round).unzip();
-    let (on_small, on_large) = (Run::median(on_small).time, Run::median(on_large).time);
+    let on_small = Run::median(on_small).time;
+    let on_large = Run::median(on_large).time;
     let what = format!("A 10-row delta on {}, against {}", in_rows(large), in_rows(small));
     let ratio = Times(on_large.div_duration_f64(on_small));
     results::line(&what, ratio, Target::new(Times(2.0), Times(1.2)), &against(on_large, on_small));
     drop((tracked, replay));
 
     let rows = 3 * large;
-    let (replay, mut table) = (Replay::start(), Table::new(Shape::Mixed, rows));
+    let replay = Replay::start();
+    let mut table = Table::new(Shape::Mixed, rows);
     replay.serve(TABLE, &table);
-    let (delta, session) = (replay.change(TABLE, &mut table, rows / 5), Session::new(&replay));
+    let delta = replay.change(TABLE, &mut table, rows / 5);
+    let session = Session::new(&replay);
     for (what, run) in [("baseline", session.baseline(TABLE, rows)), ("delta", session.fetch(&delta.counts))] {
-        let (what, time) = (format!("Peak memory at {}: {what}", in_rows(rows)), results::Figure::Time(run.time));
+        let what = format!("Peak memory at {}: {what}", in_rows(rows));
+        let time = results::Figure::Time(run.time);
         results::memory(&what, run.peak, Target::MEMORY, &format!("in {time}"));
     }
 }
 
 pub fn side_by_side(rows: usize) {
-    let (replay, rows_each) = (Replay::start(), rows / TABLES);
-    let (several, one) = (Session::new(&replay), Session::new(&replay));
+    let replay = Replay::start();
+    let rows_each = rows / TABLES;
+    let several = Session::new(&replay);
+    let one = Session::new(&replay);
     let track = |number| {
-        let (name, mut table) = (format!("table{number}"), Table::new(Shape::Mixed, rows_each));
+        let name = format!("table{number}");
+        let mut table = Table::new(Shape::Mixed, rows_each);
         replay.serve(&name, &table);
         several.baseline(&name, rows_each);
         replay.change(&name, &mut table, rows_each / 5).counts
@@ -75,7 +85,8 @@ pub fn side_by_side(rows: usize) {
     replay.service().page_delay = PAGE_DELAY;
 
     results::heading(&format!("{TABLES} tables of {} each, with 200 ms of delay a page", in_rows(rows_each)));
-    let (together, alone) = (several.fetch(&counts), one.fetch(&counts));
+    let together = several.fetch(&counts);
+    let alone = one.fetch(&counts);
     assert_eq!(together.stdout.matches(&counts.in_words()).count(), TABLES);
     let detail = format!("{}; {}", against(together.time, alone.time), results::peak_in_words(together.peak));
     let ratio = Times(together.time.div_duration_f64(alone.time));
@@ -84,8 +95,10 @@ pub fn side_by_side(rows: usize) {
 
 /// A fiftieth of the rows has changed, and the feed says nothing of it.
 pub fn rereads(rows: usize) {
-    let (replay, mut table) = (Replay::start(), Table::new(Shape::Mixed, rows));
-    let (tracking, comparing) = (Session::new(&replay), Session::new(&replay));
+    let replay = Replay::start();
+    let mut table = Table::new(Shape::Mixed, rows);
+    let tracking = Session::new(&replay);
+    let comparing = Session::new(&replay);
     replay.serve(TABLE, &table);
     let baselines = [tracking.baseline(TABLE, rows), comparing.baseline(&format!("{TABLE} --mode compare"), rows)];
     let baseline = baselines.iter().map(|run| run.time).min().unwrap();
@@ -95,7 +108,8 @@ pub fn rereads(rows: usize) {
     results::heading(&format!("Reading {} again", in_rows(rows)));
     let resync = tracking.run("resync --format summary").saying(&format!(": {}; ", listed.in_words()));
     for (what, run) in [("Resync", resync), ("Compare", comparing.fetch(&listed))] {
-        let (ratio, detail) = (Times(run.time.div_duration_f64(baseline)), against(run.time, baseline));
+        let ratio = Times(run.time.div_duration_f64(baseline));
+        let detail = against(run.time, baseline);
         results::line(&format!("{what}, against the baseline"), ratio, Target::floor(Times(2.0)), &detail);
         results::memory(&format!("{what}: peak memory"), run.peak, Target::MEMORY, "");
     }

@@ -37,7 +37,8 @@ pub const NO_SLOWER: Targets = Targets {
 };
 
 pub fn against_script(shape: Shape, rows: usize, targets: Targets) {
-    let (replay, mut table) = (Replay::start(), Table::new(shape, rows));
+    let replay = Replay::start();
+    let mut table = Table::new(shape, rows);
     let whole = replay.serve(TABLE, &table);
     let delta = replay.change(TABLE, &mut table, rows / 5);
     results::heading(&format!("{} of {}", in_rows(rows), shape.in_words()));
@@ -47,13 +48,15 @@ pub fn against_script(shape: Shape, rows: usize, targets: Targets) {
         let script = rivals::script(&replay, TABLE, shape);
         assert_eq!((script.rows, script.counts), (rows, delta.counts), "the script's results");
         let session = Session::new(&replay);
-        let (baseline, fetch) = (session.baseline(TABLE, rows), session.fetch(&delta.counts));
+        let baseline = session.baseline(TABLE, rows);
+        let fetch = session.fetch(&delta.counts);
         (script, rivals::download(&replay, TABLE, shape), baseline, fetch, session.bytes())
     };
     let (scripts, downloads, baselines, fetches, files): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
         (0..ROUNDS).map(round).multiunzip();
 
-    let (baseline, fetch) = (Run::median(baselines), Run::median(fetches));
+    let baseline = Run::median(baselines);
+    let fetch = Run::median(fetches);
     let steps = [("Baseline", &baseline, targets.baseline), ("Delta of a fifth", &fetch, targets.delta)];
     for (step, (what, run, target)) in steps.into_iter().enumerate() {
         let script = median(scripts.iter().map(|it| Duration::from_secs_f64([it.baseline, it.delta][step])));
@@ -68,7 +71,8 @@ pub fn against_script(shape: Shape, rows: usize, targets: Targets) {
     }
     let script_peak = format!("the script: {}", results::peak_in_words(scripts[0].peak));
     results::memory("Peak memory", baseline.peak.max(fetch.peak), targets.memory, &script_peak);
-    let (file, json) = (files[0], whole.bytes() + delta.entries.bytes());
+    let file = files[0];
+    let json = whole.bytes() + delta.entries.bytes();
     let detail = format!("{} of {}", Figure::Bytes(file), Figure::Bytes(json));
     results::line("Session file against the JSON", Share(file as f64 / json as f64), targets.file, &detail);
 }

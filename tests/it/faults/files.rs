@@ -68,7 +68,8 @@ async fn a_foreign_or_newer_file_is_left_byte_for_byte() {
 fn contents(path: &Path) -> Result<(History, Vec<Change>, Vec<String>), SessionError> {
     let session = Session::open(path)?;
     let history = session.select_histories(None)?.remove(0);
-    let (mut changes, mut rows) = (Vec::new(), Vec::new());
+    let mut changes = Vec::new();
+    let mut rows = Vec::new();
     for fetch in &history.fetches {
         session.for_each_change(
             &history,
@@ -119,16 +120,19 @@ async fn a_damaged_file_gives_an_error_or_the_right_answer() {
     write(r#""first""#);
     rig.service.delete("account", &ids[1]);
     rig.fetch("account").await;
-    let (intact, before) = (fs::read(&rig.path).unwrap(), contents(&rig.path).unwrap());
+    let intact = fs::read(&rig.path).unwrap();
+    let before = contents(&rig.path).unwrap();
     write(r#""second""#);
     rig.fetch("account").await;
-    let (after, job) = (contents(&rig.path).unwrap(), rig.job().await);
+    let after = contents(&rig.path).unwrap();
+    let job = rig.job().await;
 
     let mut refused = 0;
     let tries = std::env::var("DVDELTA_DAMAGES").map_or(120, |count| count.parse().unwrap());
     for seed in 0..tries {
         let folder = tempfile::tempdir().unwrap();
-        let (path, bytes) = (folder.path().join("a.dvdelta"), damage(&intact, &mut fastrand::Rng::with_seed(seed)));
+        let path = folder.path().join("a.dvdelta");
+        let bytes = damage(&intact, &mut fastrand::Rng::with_seed(seed));
         fs::write(&path, &bytes).unwrap();
         let found = contents(&path);
         assert!(fs::read(&path).unwrap() == bytes, "seed {seed} changed the file");

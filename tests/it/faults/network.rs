@@ -125,7 +125,8 @@ async fn a_page_without_rows_does_not_empty_the_table() {
 
 #[tokio::test]
 async fn a_link_to_another_origin_is_neither_followed_nor_saved() {
-    let (rig, other) = (Rig::new(), Service::start_sync().unwrap());
+    let rig = Rig::new();
+    let other = Service::start_sync().unwrap();
     rig.start(start()).await;
     for page in [1, 3] {
         let problem = failure_of_fetch(&rig, Fault::new(FaultKind::ForeignLink(other.url().into())).on(page)).await;
@@ -172,7 +173,8 @@ async fn cancelling_at_any_page_loses_nothing() {
                 }
             });
         };
-        let (plan, job) = (rig.plan(start()).await.unwrap(), rig.job().await);
+        let plan = rig.plan(start()).await.unwrap();
+        let job = rig.job().await;
         cancel_at_page(&job);
         assert!(matches!(job.start_all(vec![plan]).await.unwrap()[0].outcome, Err(TrackingError::Cancelled)));
         drop(job);

@@ -99,7 +99,8 @@ async fn a_killed_baseline_or_fetch_loses_nothing_and_repeats_nothing() {
         rig.service.add_rows("account", 1);
         kill(&rig, fetch(&rig), reach, random);
         *stages.entry(("fetch", stage(&rig, 1))).or_default() += 1;
-        let (last, mut counts) = (rig.fetch("account").await.number, Counts::default());
+        let last = rig.fetch("account").await.number;
+        let mut counts = Counts::default();
         let changes = (1..=last).flat_map(|number| rig.changes("account", number)).collect_vec();
         changes.iter().for_each(|change| counts[change.kind] += 1 + u64::from(change.repeats));
         assert_eq!(counts, Counts { created: 1, updated: 320, deleted: 1, ..Counts::default() }, "seed {seed}");
@@ -110,7 +111,8 @@ async fn a_killed_baseline_or_fetch_loses_nothing_and_repeats_nothing() {
 
 #[tokio::test]
 async fn while_one_process_fetches_another_can_read_and_is_told_to_wait() {
-    let (rig, gate) = (Rig::new(), Gate::new());
+    let rig = Rig::new();
+    let gate = Gate::new();
     succeed(baseline(&rig));
     rig.service.add_rows("account", 250);
     rig.service.inject(Fault::new(FaultKind::Stall(gate.clone())).on(3));

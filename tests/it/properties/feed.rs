@@ -20,13 +20,15 @@ async fn every_verdict_equals_the_naive_models() {
         let mut rig = Rig::new();
         let tap = Tap::insert(&mut rig).await;
         let writer = Arc::new(Mutex::new(Writer::new(seed, &rig)));
-        let (subject, mut naive) = (writer.lock().unwrap().subject, Naive::default());
+        let subject = writer.lock().unwrap().subject;
+        let mut naive = Naive::default();
         let table = subject.table;
         for number in 0..=ROUNDS {
             let (start, is_quiet) = {
                 let mut writer = writer.lock().unwrap();
                 rig.service.set_quirks(writer.quirks());
-                let (count, added) = (writer.random.usize(..25), writer.random.usize(..150));
+                let count = writer.random.usize(..25);
+                let added = writer.random.usize(..150);
                 writer.write(&rig.service, count);
                 rig.service.add_rows(table, if writer.page_size > 20 && number == 2 { added } else { 0 });
                 (writer.start(&subject), number == ROUNDS || writer.random.bool())
@@ -59,7 +61,8 @@ fn assert_all_history(rig: &Rig, table: &str, naive: &Naive) -> Vec<String> {
     let compared = history.tracker.compared.iter().map(|position| columns[position].property.as_str()).collect_vec();
     let mut seen = Vec::new();
     for (fetch, round) in history.fetches.iter().zip(&naive.rounds).skip(1) {
-        let (changes, mut counts) = (rig.changes(table, fetch.number), Counts::default());
+        let changes = rig.changes(table, fetch.number);
+        let mut counts = Counts::default();
         assert_eq!(round.found(&changes), round.expected(&compared), "fetch {}", fetch.number);
         changes.iter().for_each(|change| counts[change.kind] += 1);
         assert_eq!(fetch.counts, counts);

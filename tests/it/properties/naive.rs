@@ -57,7 +57,8 @@ fn entry(layout: &Layout, object: &Object) -> (String, Option<Row>) {
 
 impl Naive {
     pub fn apply(&mut self, layout: &Layout, answers: Vec<Answer>) {
-        let (mut round, mut last) = (Round::default(), BTreeMap::<String, (Option<Row>, usize)>::new());
+        let mut round = Round::default();
+        let mut last = BTreeMap::<String, (Option<Row>, usize)>::new();
         for Answer { target, status, body } in answers {
             let Some((_, rest)) = target.split_once(&format!("/{}", layout.table.entity_set)) else { continue };
             // A long baseline ends with a look at the feed, of which it stores nothing.

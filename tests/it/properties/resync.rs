@@ -13,12 +13,14 @@ async fn missed_is_flagged_exactly_for_what_the_feed_never_reports() {
     for seed in seeds(15) {
         let rig = Rig::new();
         let writer = Writer::new(seed, &rig);
-        let (subject, table) = (writer.subject, writer.subject.table);
+        let subject = writer.subject;
+        let table = writer.subject.table;
         let layout = rig.start(writer.start(&subject)).await.tracker.layout;
         let writer = Arc::new(Mutex::new(writer));
         for round in 0..2 {
             let held = rig.service_table(table);
-            let (mut drifted, mut removed) = (BTreeSet::new(), BTreeSet::new());
+            let mut drifted = BTreeSet::new();
+            let mut removed = BTreeSet::new();
             let is_link_dead = {
                 let mut writer = writer.lock().unwrap();
                 rig.service.set_quirks(writer.quirks());

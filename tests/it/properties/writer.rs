@@ -37,7 +37,8 @@ impl Writer {
     /// Every fourth table is large enough for its index to split.
     pub fn new(seed: u64, rig: &Rig) -> Self {
         println!("seed {seed}");
-        let (mut random, subject) = (Rng::with_seed(seed), SUBJECTS[seed as usize % 3]);
+        let mut random = Rng::with_seed(seed);
+        let subject = SUBJECTS[seed as usize % 3];
         let page_size = if seed.is_multiple_of(4) {
             rig.service.add_rows(subject.table, random.usize(130..500));
             random.u32(40..200)
@@ -54,7 +55,8 @@ impl Writer {
     pub fn write(&mut self, service: &Controls, count: usize) {
         let Subject { table, columns } = self.subject;
         for _ in 0..count {
-            let (random, ids) = (&mut self.random, service.ids(table));
+            let random = &mut self.random;
+            let ids = service.ids(table);
             // Half the writes go to a few rows, so that they meet.
             let among = if random.bool() { ids.len().min(4) } else { ids.len() };
             let id = random.choice(&ids[..among]).cloned().unwrap_or_default();
@@ -92,7 +94,8 @@ impl Writer {
         service: &Controls,
         mut is_due: impl FnMut(&Request) -> bool + Send + 'static,
     ) {
-        let (writer, mut left) = (Arc::clone(writer), 12);
+        let writer = Arc::clone(writer);
+        let mut left = 12;
         service.on_request(move |service, request| {
             let mut writer = writer.lock().unwrap();
             if request.table.is_some() && is_due(request) && left > 0 && writer.random.bool() {

@@ -52,7 +52,8 @@ impl<'a> Start<'a> {
 
 impl Rig {
     pub fn new() -> Self {
-        let (folder, service) = (TempDir::new().unwrap(), Service::start_sync().unwrap());
+        let folder = TempDir::new().unwrap();
+        let service = Service::start_sync().unwrap();
         Self {
             origin: service.url().to_owned(),
             service,
@@ -78,7 +79,8 @@ impl Rig {
         if Session::is_vacant(&self.path) {
             Session::create(&self.path, &self.environment(), false).unwrap();
         }
-        let (client, lease) = (self.client(), Arc::new(Lease::take(&self.session()).unwrap()));
+        let client = self.client();
+        let lease = Arc::new(Lease::take(&self.session()).unwrap());
         let user = client.who_am_i().await.unwrap();
         FetchJob::new(client, user, lease)
     }
@@ -174,11 +176,13 @@ impl Rig {
 
     /// In order of arrival.
     pub fn changes(&self, tracker: &str, fetch: u32) -> Vec<Change> {
-        let (session, history) = (self.session(), self.history(tracker));
+        let session = self.session();
+        let history = self.history(tracker);
         let verdicts = session.verdicts(&history.tracker, history.fetch(fetch).unwrap()).unwrap();
         let mut reader = session.changes(&history).unwrap();
         let read_both_ways = |verdict| {
-            let (whole, brief) = (reader.read(&verdict).unwrap(), reader.read_briefly(&verdict).unwrap());
+            let whole = reader.read(&verdict).unwrap();
+            let brief = reader.read_briefly(&verdict).unwrap();
             let cells = |change: &Change| format!("{:?}", change.differences(&history.tracker).collect::<Vec<_>>());
             assert_eq!(cells(&brief), cells(&whole), "a bulk read gives other differences");
             whole

@@ -14,9 +14,12 @@ pub type Table = BTreeMap<String, BTreeMap<String, String>>;
 impl Rig {
     /// The snapshot after a fetch.
     pub fn snapshot(&self, tracker: &str, fetch: u32) -> Table {
-        let (session, history) = (self.session(), self.history(tracker));
-        let (tracker, fetch) = (&history.tracker, history.fetch(fetch).unwrap());
-        let (live, mut table) = (session.snapshot(tracker, fetch).unwrap(), Table::new());
+        let session = self.session();
+        let history = self.history(tracker);
+        let tracker = &history.tracker;
+        let fetch = history.fetch(fetch).unwrap();
+        let live = session.snapshot(tracker, fetch).unwrap();
+        let mut table = Table::new();
         let visit = |_, row: Row<'_>| {
             let values = tracker
                 .layout
@@ -46,7 +49,8 @@ impl Rig {
     #[track_caller]
     pub fn assert_snapshot_equals_service(&self, tracker: &str) {
         let latest = self.history(tracker).latest().expect("a finished baseline").number;
-        let (held, served) = (self.snapshot(tracker, latest), self.service_table(tracker));
+        let held = self.snapshot(tracker, latest);
+        let served = self.service_table(tracker);
         for key in held.keys().chain(served.keys()) {
             assert_eq!(held.get(key), served.get(key), "{key} in the snapshot (left) and in the service (right)");
         }

@@ -23,8 +23,11 @@ impl Tap {
     pub async fn insert(rig: &mut Rig) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         rig.origin = format!("http://{}", listener.local_addr().unwrap());
-        let (tap, http) = (Self::default(), rig.http.clone());
-        let (answers, outer, inner) = (tap.0.clone(), rig.origin.clone(), rig.service.url().to_owned());
+        let tap = Self::default();
+        let http = rig.http.clone();
+        let answers = tap.0.clone();
+        let outer = rig.origin.clone();
+        let inner = rig.service.url().to_owned();
         let relay = async move |request: Parts| {
             let target = request.uri.to_string();
             let response = http.get(format!("{inner}{target}")).headers(request.headers).send().await.unwrap();
