@@ -31,6 +31,9 @@ pub struct RecordedTable {
     /// How many fetches in a row met a refusal that is not understood.
     #[serde(default)]
     pub unexplained_refusals: u32,
+    /// The last attempt to ask it got no answer, so its silence proves less.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_failing: bool,
     /// Where a refused table stood, so that recording it again loses none of its writes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before_refusal: Option<ChangeSource>,
@@ -38,13 +41,14 @@ pub struct RecordedTable {
 
 impl RecordedTable {
     pub fn new(table: Table, source: ChangeSource) -> Self {
-        Self { table, source, unexplained_refusals: 0, before_refusal: None }
+        Self { table, source, unexplained_refusals: 0, is_failing: false, before_refusal: None }
     }
 
     pub fn move_to(&mut self, source: ChangeSource) {
         let is_refused = matches!(source, ChangeSource::None(NotCovered::Refused(_)));
         self.before_refusal = Some(std::mem::replace(&mut self.source, source)).filter(|_| is_refused);
         self.unexplained_refusals = 0;
+        self.is_failing = false;
     }
 }
 
@@ -210,8 +214,12 @@ impl Coverage {
         self.tables.iter().filter(|table| table.how == how).count() as u64
     }
 
+    pub fn quiet_tables(&self) -> impl Iterator<Item = &Table> {
+        self.tables.iter().filter(|it| it.quiet).map(|it| &it.table)
+    }
+
     pub fn quiet(&self) -> u64 {
-        self.tables.iter().filter(|table| table.quiet).count() as u64
+        self.quiet_tables().count() as u64
     }
 
     /// "812 tables: 700 by the feed, 64 without deletions, 48 not covered".

@@ -90,7 +90,12 @@ fn about_quiet_tables(quiet: &[RecordedTable], zone: &TimeZone) -> Option<String
     let names = few(&quiet.iter().map(|it| &it.table.logical_name).collect_vec(), "tables");
     let is_polled = |it: &RecordedTable| matches!(it.source, ChangeSource::Versions { .. });
     let blind = if quiet.iter().any(is_polled) { " Where a table is polled, a deletion would not show." } else { "" };
-    Some(format!("{names}: Recorded since {since}, and no fetch has found a write to any row.{blind}"))
+    let failing = quiet.iter().filter(|it| it.is_failing).map(|it| &it.table.logical_name).collect_vec();
+    let unknown = match failing.as_slice() {
+        [] => String::new(),
+        failing => format!(" The last fetch of {} failed, so a write may be waiting.", few(failing, "tables")),
+    };
+    Some(format!("{names}: Recorded since {since}, and no fetch has found a write to any row.{blind}{unknown}"))
 }
 
 /// The fetches after `last_returned`, or after the baseline, with whatever weakens their silence.

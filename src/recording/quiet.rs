@@ -77,6 +77,13 @@ pub async fn ask_quiet_tables(job: &FetchJob, recording: &Recording, tables: Vec
     for name in &answered {
         unanswered.remove(name);
     }
+    if !unanswered.is_empty() {
+        let failed = unanswered.clone();
+        let mark = move |recording: &mut Recording| {
+            recording.tables.iter_mut().for_each(|it| it.is_failing |= failed.contains(&it.table.logical_name));
+        };
+        job.with_session(move |session, _| session.change_recording(mark)).await?;
+    }
     let error = failures.into_iter().next().map(|(table, source)| TrackingError::QuietTables {
         table,
         others: unanswered.len().saturating_sub(1) as u64,

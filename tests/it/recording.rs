@@ -330,3 +330,15 @@ fn the_report_says_which_way_was_used() {
         assert!(report.contains(way) && report.contains("3 not covered"), "{made_token:?}");
     }
 }
+
+#[test]
+fn the_silence_of_a_quiet_table_that_could_not_be_asked_is_no_evidence() {
+    let rig = Rig::new();
+    rig.succeeds("record account lea* --env ENV");
+    let about_a_lead = || rig.succeeds(&format!("history {}", rig.service.ids("lead")[0])).out;
+    rig.service.inject(Fault::status(403, "").matching("/leads?"));
+    assert_eq!(rig.run("fetch").code, 1);
+    assert!(about_a_lead().contains("The last fetch of lead failed"), "{}", about_a_lead());
+    rig.succeeds("fetch");
+    assert!(about_a_lead().contains("no fetch has found a write") && !about_a_lead().contains("failed"));
+}

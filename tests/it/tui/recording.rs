@@ -77,3 +77,11 @@ async fn the_picker_finds_an_entity_that_is_not_visible_and_names_its_missing_st
     ui.press("a").await.write("InventOnHand").await.sees("hidden").sees("Tick Visible and Change Tracking");
     ui.press("Enter").await.sees("InventOnHandEntity cannot be tracked yet.");
 }
+
+#[tokio::test]
+async fn a_filter_can_name_a_table_that_is_still_quiet() {
+    let (rig, mut ui) = recording().await;
+    rig.service.run(Experiment::Edit, Some("contact"));
+    ui.press("F5").await.sees("Tomas Berg").press("/").await;
+    ui.write("table = lead").await.press("Enter").await.sees_no("is not a table").sees_no("Tomas Berg");
+}

@@ -55,7 +55,7 @@ impl OpenSession {
             workspace,
             access,
             reader: Arc::new(Mutex::new(reader)),
-            tables,
+            tables: with_quiet(tables, coverage.as_ref()),
             coverage: coverage.map(Arc::new),
             revision: 0,
             rows_revision: 0,
@@ -100,7 +100,8 @@ impl OpenSession {
 
     /// For after an import, since messages explain unchanged rows.
     pub fn forget_reasons(&mut self) {
-        self.tables = Tables::new(self.tables.histories().cloned()).in_zone(self.tables.zone().clone());
+        let afresh = Tables::new(self.tables.histories().cloned()).in_zone(self.tables.zone().clone());
+        self.tables = with_quiet(afresh, self.coverage.as_deref());
         self.rows_revision += 1;
     }
 
@@ -117,6 +118,7 @@ impl OpenSession {
         };
         let loaded = self.load.request(ui, Some(self.times_outdated).filter(|times| *times > 0), read);
         let Some((histories, coverage)) = loaded else { return false };
+        self.tables = with_quiet(self.tables.clone(), coverage.as_ref());
         self.coverage = coverage.map(Arc::new);
         self.take(histories.into_iter().map(Arc::new).collect());
         true
@@ -161,4 +163,8 @@ impl OpenSession {
             self.workspace.send(Command::Edit(edit));
         }
     }
+}
+
+fn with_quiet(tables: Tables, coverage: Option<&Coverage>) -> Tables {
+    tables.with_quiet(coverage.into_iter().flat_map(Coverage::quiet_tables).cloned())
 }
