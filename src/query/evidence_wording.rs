@@ -40,7 +40,15 @@ pub fn about_row(history: &History, id: Uuid, copies: &[Change], zone: &TimeZone
         sentences.push(format!("Reading the whole table in {} found it {}{missed}.", when(fetch), change.kind.word()));
     }
     let last_returned = returned.last().map(|(_, fetch)| fetch.number);
-    sentences.extend(not_returned(history, last_returned, zone));
+    let silence = not_returned(history, last_returned, zone);
+    if !read.is_empty() && !silence.is_empty() {
+        sentences.push("The rest is about ordinary fetches alone.".to_owned());
+    }
+    sentences.extend(silence);
+    let was_checked = history.fetches.iter().any(|fetch| fetch.kind.is_resync());
+    if returned.is_empty() && !was_checked && tracker.mode == Mode::Tracking {
+        sentences.push("A resync would show whether it changed without being sent.".to_owned());
+    }
     vec![sentences.join(" ")]
 }
 

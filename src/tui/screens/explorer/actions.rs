@@ -29,7 +29,7 @@ pub enum Action {
 }
 
 /// What the footer shows first, where it has room for only some.
-const LEADING: [Action; 12] = [
+const LEADING: [Action; 15] = [
     Action::List(list::Action::AcceptFilter),
     Action::List(list::Action::Complete),
     Action::Fetching(fetching::Action::Fetch),
@@ -38,10 +38,13 @@ const LEADING: [Action; 12] = [
     Action::ToggleCompared,
     Action::Recording(recording::Action::Coverage),
     Action::Recording(recording::Action::KeepChanged),
+    Action::Findings,
     Action::List(list::Action::Keep),
     Action::List(list::Action::Hide),
-    Action::Findings,
     Action::Export,
+    Action::Inspect(inspect::Action::FindRow),
+    Action::Trackers(trackers::Action::Reconcile),
+    Action::Trackers(trackers::Action::Resync),
 ];
 
 pub fn keys() -> Vec<Binding<Action>> {

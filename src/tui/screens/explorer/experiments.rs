@@ -76,7 +76,7 @@ pub fn offer(demo: Rc<Demo>, current: Current<'_>, cx: &Context<Reply>) {
                 _ => track(ui, &access, &workspace, &missing).await?,
             };
             let did = demo.service.run(experiment, table.as_deref());
-            let what_to_expect = format!("{did} Expect: {} Next: press F5.", experiment.expect());
+            let what_to_expect = format!("{did} Next: press F5. Expect: {}", experiment.expect());
             Ok(Reply::Experimented { added, what_to_expect, note: experiment.title().to_owned() })
         }
         Chosen::Messages => {

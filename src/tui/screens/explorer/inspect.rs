@@ -45,7 +45,7 @@ pub fn keys() -> Vec<Binding<Action>> {
     use Action::*;
     vec![
         bind(&[Key::ENTER], Open, "history", "Show the row's history, or the column's whole value"),
-        bind(&[Key::char('h')], FindRow, "", "Was a row sent, and when? Give its id, name or address"),
+        bind(&[Key::char('h')], FindRow, "was it sent?", "Was a row sent, and when? Give its id, name or address"),
         bind(&[Key::char('y')], Copy, "", "Copy a value, id, row, delta link, token or curl command"),
         bind(&[Key::char('t')], Requests, "", "Show the token and this fetch's requests"),
         bind(&[Key::char('u')], Audit, "", "Ask for the row's audit entries"),

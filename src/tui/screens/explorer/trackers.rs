@@ -39,7 +39,12 @@ pub fn keys() -> Vec<Binding<Action>> {
         bind(&[Key::char('n')], Note, "", "Put a note on this fetch"),
         bind(&[Key::char('p')], Pending, "", "Count the table's pending changes, without moving the link"),
         bind(&[Key::char('R')], Resync, "", "Resync: read the whole table, to find what the feed missed"),
-        bind(&[Key::char('=')], Reconcile, "", "Reconcile the table with another system's export, or another session"),
+        bind(
+            &[Key::char('=')],
+            Reconcile,
+            "reconcile",
+            "Reconcile the table with another system's export, or another session",
+        ),
         bind(&[Key::char('C')], ChangeColumns, "", "Change the fetched columns (starts a new tracker)"),
         bind(&[Key::f(4)], FetchAllColumns, "", "Fetch every other column as ignored (starts a new tracker)"),
         bind(&[Key::char('m')], ImportMessages, "", "Import saved Service Bus or webhook messages"),

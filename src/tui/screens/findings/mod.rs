@@ -152,6 +152,7 @@ impl Screen for FindingsView {
     fn keys() -> Vec<Binding<Action>> {
         vec![
             bind(&[Key::ENTER], Action::Open, "rows", "List the finding's rows, or read the section whole"),
+            bind(&[Key::char('x')], Action::Export, "report", "Write a report, or export"),
             bind(&[Key::char('c')], Action::Ignore, "ignore", "Ignore the columns that only this writer changes"),
             bind(
                 &[Key::char('a')],
@@ -167,7 +168,6 @@ impl Screen for FindingsView {
             ),
             bind(&[Key::TAB], Action::Scope, "one fetch", "Switch between all fetches and the selected one"),
             bind(&[Key::char('y')], Action::Copy, "copy", "Copy a column list, or the selected text"),
-            bind(&[Key::char('x')], Action::Export, "export", "Export, for instance as a report"),
         ]
     }
 

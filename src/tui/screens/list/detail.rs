@@ -125,7 +125,9 @@ impl DetailPane {
         let columns = self.shown(detail);
         let folded = detail.columns.len() - columns.len();
         if folded > 0 {
-            let words = format!("Space shows {} without a difference", text::count(folded as u64, "column"));
+            // The border's other end may have to say that there are more lines.
+            let which = if area.width < 68 { "" } else { " without a difference" };
+            let words = format!("Space shows {}{which}", text::count(folded as u64, "column"));
             canvas.footnote(area, &words);
         }
         let Some(last) = columns.len().checked_sub(1) else { return };
