@@ -16,15 +16,14 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-WIDTH, HEIGHT = 120, 22
+WIDTH, HEIGHT = 140, 28
 # What to wait for, and the keys to press then.
 STEPS = [
     ("Press Enter to track", ["Enter"]),
     ("Press Enter to compare", ["Enter"]),
     ("The baseline is saved", ["e"]),
-    ("A busy morning", ["Enter", "F5"]),
-    ("possible cascade", ["Down"]),
-    ("555-0142", []),
+    ("A busy morning", ["night's watch", "Enter"]),
+    ("not watched", []),
 ]
 # Windows Terminal's default colours.
 NORMAL = ["0c0c0c", "c50f1f", "13a10e", "c19c00", "0037da", "881798", "3a96dd", "cccccc"]

@@ -3,8 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
 use tempfile::TempPath;
+
+const SYNC_EVERY: Duration = Duration::from_millis(100);
 
 /// A temporary file that is to become `target`. It is removed when dropped.
 pub struct Draft {
@@ -51,6 +56,23 @@ impl Draft {
 
     pub fn open(&self) -> io::Result<File> {
         File::options().write(true).open(self.path())
+    }
+
+    /// Sends what `write` writes to the disk meanwhile, so that [`Draft::place`] has little left to wait for.
+    pub fn syncing_during<T>(&self, write: impl FnOnce() -> T) -> io::Result<T> {
+        let file = self.open()?;
+        let (writing, ended) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            let syncing = scope.spawn(move || {
+                while ended.recv_timeout(SYNC_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    file.sync_data()?;
+                }
+                Ok(())
+            });
+            let written = write();
+            drop(writing);
+            syncing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| written)
+        })
     }
 
     /// Waits until the content is on the disk, then gives it the target's name.

@@ -35,6 +35,7 @@ impl fmt::Display for Figure {
                 seconds @ ..1.0 => write!(f, "{:.0} ms", seconds * 1e3),
                 seconds => write!(f, "{} s", tenths(seconds)),
             },
+            Self::Bytes(bytes @ ..10_000) => write!(f, "{bytes} bytes"),
             Self::Bytes(bytes @ ..10_000_000) => write!(f, "{} MB", tenths(bytes as f64 / 1e6)),
             Self::Bytes(bytes) => write!(f, "{:.0} MB", bytes as f64 / 1e6),
             Self::Faster(ratio) => write!(f, "{}x", tenths(ratio)),

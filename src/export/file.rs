@@ -117,7 +117,7 @@ pub(super) fn write_whole(
     let write_and_place = || {
         let draft = Draft::beside(path)?;
         let mut out = BufWriter::new(draft.open()?);
-        let exported = fill(&mut out, draft.folder())?;
+        let exported = draft.syncing_during(|| fill(&mut out, draft.folder()))??;
         out.into_inner().map_err(io::IntoInnerError::into_error)?;
         progress.check()?;
         // Writing can take long enough for something else to have taken the name.
